@@ -3,7 +3,7 @@ import { DAY_MS, every, HOUR_MS, MINUTE_MS, SECOND_MS } from '../base/clock.ts';
 import { pruneFiles, pruneSessions } from '../db/queries/housekeeping.ts';
 import { pruneInbox } from '../db/queries/inbox.ts';
 import { pruneOutbox } from '../db/queries/outbox.ts';
-import { anyQueuedOrRunning, claimExpired, claimUnexplained } from '../db/queries/sessions.ts';
+import { anyQueuedOrRunning, claimExpired, claimUnexplained } from '../db/queries/queue.ts';
 import type { Context } from './context.ts';
 import { shelveIdle } from './housekeeping/shelving.ts';
 import { giveUpOnErrands } from './link/errands.ts';

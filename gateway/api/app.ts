@@ -2,7 +2,6 @@ import { getConnInfo } from '@hono/node-server/conninfo';
 import { bodyLimit } from 'hono/body-limit';
 import { HTTPException } from 'hono/http-exception';
 import type { Adapter } from '../../adapters/adapter.ts';
-import { SECOND_MS, unlessAborted } from '../../base/clock.ts';
 import manifest from '../../package.json' with { type: 'json' };
 import { LIMITS } from '../../protocol/limits.ts';
 import type { Context } from '../context.ts';
@@ -10,12 +9,12 @@ import { forgeWebhooks } from '../forges/webhook.ts';
 import type { Inbox } from '../intake/inbox.ts';
 import { failureLimit } from '../rate.ts';
 import { bearerOf, sameToken } from '../tokens.ts';
-import { auditRoutes } from './audit.ts';
 import { chatRoutes } from './chat.ts';
 import { fileRoutes } from './files.ts';
+import { healthRoutes } from './health.ts';
 import { errorBody, fail, newRouter } from './routing.ts';
-import { jobWebhookRoutes, scheduleRoutes } from './schedules.ts';
-import { undeliveredRoutes } from './undelivered.ts';
+import { jobWebhookRoutes } from './schedules.ts';
+import { teamRoutes } from './team/index.ts';
 import { workerRoutes } from './workers.ts';
 
 const API = '/api/v1';
@@ -33,13 +32,7 @@ export function createApp(context: Context, inbox: Inbox, adapters: Adapter[], a
     }),
   );
 
-  app.get('/healthz', (c) => c.json({ status: 'ok' }));
-  app.get('/readyz', async (c) => {
-    const problems = await problemsOf(context, adapters);
-    return Object.keys(problems).length === 0
-      ? c.json({ status: 'ready' })
-      : c.json({ status: 'not ready', problems }, 503);
-  });
+  app.route('/', healthRoutes(context, adapters));
   for (const { webhook } of adapters) if (webhook) app.post(webhook.path, (c) => webhook.handle(c.req.raw));
   app.route('/', forgeWebhooks(context));
   app.route('/', jobWebhookRoutes(context));
@@ -56,14 +49,7 @@ export function createApp(context: Context, inbox: Inbox, adapters: Adapter[], a
       'Send the admin token as “Authorization: Bearer …”. It is PATCHBAY_ADMIN_TOKEN, or else the file admin-token in the gateway’s home.',
     );
   });
-  for (const routes of [
-    workerRoutes(context),
-    chatRoutes(context, inbox),
-    fileRoutes(context),
-    undeliveredRoutes(context),
-    auditRoutes(context),
-    scheduleRoutes(context),
-  ])
+  for (const routes of [workerRoutes(context), chatRoutes(context, inbox), fileRoutes(context), ...teamRoutes(context)])
     app.route(API, routes);
   app.openAPIRegistry.registerComponent('securitySchemes', 'token', { type: 'http', scheme: 'bearer' });
   app.doc31(`${API}/openapi.json`, {
@@ -80,10 +66,4 @@ export function createApp(context: Context, inbox: Inbox, adapters: Adapter[], a
     return c.json(errorBody(500, 'The gateway failed. Its log says why.'), 500);
   });
   return app;
-}
-
-async function problemsOf({ db, redactor }: Context, adapters: Adapter[]): Promise<Record<string, string>> {
-  const database = await unlessAborted(db.ping(), AbortSignal.timeout(3 * SECOND_MS)).catch(() => 'it does not answer');
-  const all = [['database', database], ...adapters.map((adapter) => [adapter.platform, adapter.problem()])];
-  return redactor.json(Object.fromEntries(all.filter(([, problem]) => problem)));
 }

@@ -1,5 +1,5 @@
 // Hands a linked worker what the database holds for it. A failure here loses nothing: the work stays stored.
-import { claimQueued } from '../../db/queries/sessions.ts';
+import { claimQueued } from '../../db/queries/queue.ts';
 import type { AttemptRef } from '../../protocol/frames.ts';
 import type { Context } from '../context.ts';
 import { roleOf } from '../people/accounts.ts';

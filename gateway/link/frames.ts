@@ -2,7 +2,7 @@
 
 import { messageOf } from '../../base/log.ts';
 import { isDataError } from '../../db/database.ts';
-import { renewLeases, runningOn } from '../../db/queries/sessions.ts';
+import { renewLeases, runningOn } from '../../db/queries/queue.ts';
 import { markSeen } from '../../db/queries/workers.ts';
 import { CLOSE, sameAttempt, type WorkerFrame, type WorkerFrameOf } from '../../protocol/frames.ts';
 import { exhaustedBudget } from '../budgets/meter.ts';

@@ -2,7 +2,7 @@
 import { once } from 'node:events';
 import type { WebSocket } from 'ws';
 import { SECOND_MS } from '../../base/clock.ts';
-import { lockRunningOn } from '../../db/queries/sessions.ts';
+import { lockRunningOn } from '../../db/queries/queue.ts';
 import { markLinked, type WorkerRow } from '../../db/queries/workers.ts';
 import type { Ask } from '../../protocol/ask.ts';
 import { CLOSE, sameAttempt, type WorkerFrameOf } from '../../protocol/frames.ts';

@@ -1,7 +1,7 @@
 // Which workers exist, and which are online.
 import { SECOND_MS } from '../../base/clock.ts';
 import type { Tx } from '../../db/database.ts';
-import { lockRunningOn, unpinFrom } from '../../db/queries/sessions.ts';
+import { lockRunningOn, unpinFrom } from '../../db/queries/queue.ts';
 import { listWorkers, markRevoked, saveWorker } from '../../db/queries/workers.ts';
 import { HEARTBEAT_GRACE_MS } from '../../protocol/frames.ts';
 import { newId } from '../../protocol/ids.ts';
