@@ -74,6 +74,9 @@ export const sessions = pgTable(
     verbose: flag(),
     /** Replies that do not mention the bot are left alone. */
     muted: flag(),
+    pinned: flag(),
+    /** Left out of lists, unless asked for. */
+    archived: flag(),
     costUsd: usd(),
     /** Tokens of calls whose price is unknown. */
     unpricedTokens: tokens(),
@@ -107,6 +110,9 @@ export const sessions = pgTable(
     index().on(table.status, table.statusAt).where(sql`${table.status} in ('queued', 'running')`),
     index().on(table.ownerId),
     index().on(table.placeId),
+    index().on(table.statusAt, table.id),
+    index('sessions_listed_index').on(table.archived, table.pinned, table.statusAt, table.id),
+    index('sessions_waiting_index').on(table.statusAt).where(sql`${table.status} = 'waiting'`),
     index('sessions_unindexed_index').on(table.id).where(sql`${table.indexedSeq} < ${table.lastSeq}`),
   ],
 );
@@ -172,7 +178,7 @@ export const approvals = pgTable(
     decidedAt: moment(),
     createdAt: createdAt(),
   },
-  (table) => [index().on(table.sessionId)],
+  (table) => [index().on(table.sessionId), index().on(table.createdAt).where(sql`${table.outcome} is null`)],
 );
 
 export const outbox = pgTable(
@@ -282,6 +288,26 @@ export const codes = pgTable(
     expiresAt: moment().notNull(),
   },
   (table) => [unique().on(table.purpose, table.personId)],
+);
+
+/** Secrets that open the HTTP API: named tokens, one-time sign-in links, signed-in browsers and share links. */
+export const credentials = pgTable(
+  'credentials',
+  {
+    id: text().primaryKey(),
+    kind: text().$type<'token' | 'link' | 'browser' | 'share'>().notNull(),
+    hash: text().notNull().unique(),
+    /** Whom a link or a browser signs in. For a token or a share, who made it. */
+    person: json<Person>().notNull(),
+    name: json<string>().notNull(),
+    scope: text().$type<'read-only' | 'chat' | 'admin'>(),
+    /** What a share shows. */
+    sessionId: sessionId(),
+    expiresAt: moment(),
+    usedAt: moment(),
+    createdAt: createdAt(),
+  },
+  (table) => [index().on(table.sessionId)],
 );
 
 /** Jobs: messages that are sent in someone's name, at set times or on a webhook. */

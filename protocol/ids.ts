@@ -3,7 +3,8 @@ import { z } from 'zod';
 const ALPHABET = '0123456789abcdefghjkmnpqrstvwxyz';
 const ID_LENGTH = 16;
 
-type Prefix = 'ses' | 'wrk' | 'ask' | 'call' | 'link' | 'gw' | 'chat' | 'msg' | 'run' | 'blob' | 'pick' | 'agent';
+type Prefix =
+  'ses' | 'wrk' | 'ask' | 'call' | 'link' | 'gw' | 'chat' | 'msg' | 'run' | 'blob' | 'pick' | 'agent' | 'key';
 
 export function newId(prefix: Prefix): string {
   const bytes = crypto.getRandomValues(new Uint8Array(ID_LENGTH));

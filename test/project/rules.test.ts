@@ -12,6 +12,7 @@ const MAY_IMPORT = {
   adapters: ['base', 'protocol'],
   gateway: ['base', 'protocol', 'db', 'adapters'],
   worker: ['base', 'protocol'],
+  console: ['protocol'],
   cli: ['base', 'protocol', 'db', 'adapters', 'gateway', 'worker'],
 };
 const RELATIVE_IMPORT = /\b(?:from|import|require)\s*\(?\s*['"`](\.[^'"`]*)/g;

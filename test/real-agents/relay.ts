@@ -35,6 +35,9 @@ export const startRelay = (modelUrl: string) =>
       body: JSON.stringify(trim(body)),
     });
     response.writeHead(reply.status, { 'content-type': reply.headers.get('content-type') });
-    // Codex insists on an id and a total, which the fake leaves out.
-    response.end((await reply.text()).replaceAll('"usage":{', '"id":"resp_1","usage":{"total_tokens":0,'));
+    const text = await reply.text();
+    // Codex insists on an id and a total, which the fake leaves out. Claude Code would merge replies that share an id.
+    response.end(
+      trim === forResponses ? text.replaceAll('"usage":{', '"id":"resp_1","usage":{"total_tokens":0,') : text,
+    );
   });

@@ -67,9 +67,9 @@ async function tryOut(name: string) {
 
   const card = await ask('approval', run('echo x >> count'));
   assert.equal(fileOf('count'), undefined);
-  await press(card, 'Allow');
+  assert.equal((await press(card, 'Allow')).answers.length, 1);
   assert.equal(fileOf('count'), 'x\n');
-  await press(await ask('denial', run('touch denied')), 'Deny');
+  assert.equal((await press(await ask('denial', run('touch denied')), 'Deny')).answers.length, 1);
   assert.equal(fileOf('denied'), undefined);
 
   const sleep = uniqueSleep();
