@@ -269,11 +269,24 @@ export const settings = pgTable(
   (table) => [primaryKey({ columns: [table.kind, table.name] })],
 );
 
-/** What each person's turns have cost, day by day. */
+/** What each person's turns have cost, day by day. Rows with no repo and no model hold raises. */
 export const spending = pgTable(
   'spending',
-  { day: date().notNull(), personId: text().notNull(), usd: usd(), tokens: tokens(), raises: counter() },
-  (table) => [primaryKey({ columns: [table.day, table.personId] })],
+  {
+    day: date().notNull(),
+    personId: text().notNull(),
+    repo: text().notNull().default(''),
+    model: text().notNull().default(''),
+    usd: usd(),
+    /** Tokens of calls whose price is unknown. */
+    tokens: tokens(),
+    calls: counter(),
+    /** Of all calls, cached tokens included. */
+    inputTokens: tokens(),
+    outputTokens: tokens(),
+    raises: counter(),
+  },
+  (table) => [primaryKey({ columns: [table.day, table.personId, table.repo, table.model] })],
 );
 
 /** Short-lived codes by which people join, become the first admin, or link their accounts. */

@@ -213,10 +213,15 @@ CREATE TABLE "settings" (
 CREATE TABLE "spending" (
 	"day" date NOT NULL,
 	"person_id" text NOT NULL,
+	"repo" text DEFAULT '' NOT NULL,
+	"model" text DEFAULT '' NOT NULL,
 	"usd" double precision DEFAULT 0 NOT NULL,
 	"tokens" bigint DEFAULT 0 NOT NULL,
+	"calls" integer DEFAULT 0 NOT NULL,
+	"input_tokens" bigint DEFAULT 0 NOT NULL,
+	"output_tokens" bigint DEFAULT 0 NOT NULL,
 	"raises" integer DEFAULT 0 NOT NULL,
-	CONSTRAINT "spending_day_person_id_pk" PRIMARY KEY("day","person_id")
+	CONSTRAINT "spending_day_person_id_repo_model_pk" PRIMARY KEY("day","person_id","repo","model")
 );
 --> statement-breakpoint
 CREATE TABLE "workers" (

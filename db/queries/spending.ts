@@ -8,12 +8,14 @@ const today = sql<string>`(now() at time zone 'utc')::date`;
 /** The row that holds raises of the cap on everyone together. Its own amounts stay zero, so nobody waits for its lock. */
 export const EVERYONE = '*';
 
+const KEY = [spending.day, spending.personId, spending.repo, spending.model];
+
 const add = prepared((tx) =>
   tx
     .insert(spending)
     .values({ day: today, ...placeholders(spending, ['personId', 'usd', 'tokens']) })
     .onConflictDoUpdate({
-      target: [spending.day, spending.personId],
+      target: KEY,
       set: { usd: sql`${spending.usd} + excluded.usd`, tokens: sql`${spending.tokens} + excluded.tokens` },
     }),
 );
@@ -42,7 +44,7 @@ export async function setRaises(tx: Tx, personId: string, raises: number): Promi
   await tx
     .insert(spending)
     .values({ day: today, personId, raises })
-    .onConflictDoUpdate({ target: [spending.day, spending.personId], set: { raises } });
+    .onConflictDoUpdate({ target: KEY, set: { raises } });
 }
 
 export async function clearRaises(tx: Tx, scope: 'turn' | 'session' | 'person' | 'everyone'): Promise<void> {
