@@ -2,7 +2,8 @@ import { EventSourceParserStream } from 'eventsource-parser/stream';
 import { ZodError } from 'zod';
 import { pause, SECOND_MS } from '../../base/clock.ts';
 import { codeOf, messageOf, UserError } from '../../base/log.ts';
-import { ApiError, ChatEvent, type ChatRequest } from '../../protocol/api.ts';
+import { ChatEvent, type ChatRequest } from '../../protocol/api/chat.ts';
+import { ApiError } from '../../protocol/api/shared.ts';
 import { newId } from '../../protocol/ids.ts';
 
 export type ChatResult = Extract<ChatEvent, { type: 'result' }>;

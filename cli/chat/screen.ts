@@ -3,7 +3,7 @@ import { styleText } from 'node:util';
 import stringWidth from 'string-width';
 import { parseMarkdown } from '../../adapters/markdown/parse.ts';
 import type { Span } from '../../adapters/markdown/rich-text.ts';
-import type { ChatEvent } from '../../protocol/api.ts';
+import type { ChatEvent } from '../../protocol/api/chat.ts';
 
 type Format = Parameters<typeof styleText>[0];
 

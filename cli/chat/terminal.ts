@@ -1,5 +1,5 @@
 // One person's side of a chat: prompts, approvals and Ctrl-C.
-import type { ChatEvent, ChatRequest } from '../../protocol/api.ts';
+import type { ChatEvent, ChatRequest } from '../../protocol/api/chat.ts';
 import type { Button } from '../../protocol/chat.ts';
 import type { StoredFile } from '../../protocol/files.ts';
 import { inlineCode, literal } from '../../protocol/markdown.ts';

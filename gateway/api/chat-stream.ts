@@ -6,7 +6,7 @@ import { findOpenApproval } from '../../db/queries/approvals.ts';
 import { hasErrands } from '../../db/queries/errands.ts';
 import { messagesAfter } from '../../db/queries/outbox.ts';
 import { findSessionOf } from '../../db/queries/sessions.ts';
-import type { ChatEvent } from '../../protocol/api.ts';
+import type { ChatEvent } from '../../protocol/api/chat.ts';
 import type { Live, Outgoing } from '../../protocol/chat.ts';
 import { conversationId } from '../../protocol/ids.ts';
 import { cardFor, openCard } from '../approvals/cards.ts';

@@ -3,7 +3,7 @@ import { createRoute } from '@hono/zod-openapi';
 import { z } from 'zod';
 import { findConversation, pointConversation } from '../../db/queries/conversations.ts';
 import { lastMessageIdBefore } from '../../db/queries/outbox.ts';
-import { ChatEvent, ChatRequest } from '../../protocol/api.ts';
+import { ChatEvent, ChatRequest } from '../../protocol/api/chat.ts';
 import type { Incoming } from '../../protocol/chat.ts';
 import { conversationId, Id, newId } from '../../protocol/ids.ts';
 import type { Context } from '../context.ts';

@@ -1,26 +1,34 @@
-// What all API routes share: one error shape, and short ways to declare JSON.
+// Short ways to declare an API route: who may call it, and what JSON it takes and gives.
 import { OpenAPIHono } from '@hono/zod-openapi';
-import { HTTPException } from 'hono/http-exception';
+import type { Context as HonoContext } from 'hono';
 import type { z } from 'zod';
-import { ApiError } from '../../protocol/api.ts';
+import { ApiError } from '../../protocol/api/shared.ts';
+import type { Role } from '../../protocol/policy.ts';
+import type { Caller } from '../access/caller.ts';
+import type { Context } from '../context.ts';
+import { transact } from '../sessions/transact.ts';
+import type { Work } from '../sessions/work.ts';
+import { fail } from './errors.ts';
 
-const ERROR_CODES: Record<number, string> = {
-  400: 'invalid_request',
-  401: 'unauthorized',
-  404: 'not_found',
-  409: 'conflict',
-  413: 'too_large',
-  429: 'rate_limited',
-  415: 'invalid_request',
-};
+export { fail };
 
-export const errorBody = (status: number, message: string) => ({
-  error: { code: ERROR_CODES[status] ?? 'internal', message },
-});
-
-export function fail(status: HTTPException['status'], message: string): never {
-  throw new HTTPException(status, { message });
+export interface ApiEnv {
+  Variables: { caller: Caller };
 }
+export type ApiRequest = HonoContext<ApiEnv>;
+
+/** With `anyone` there is no caller, and the route must check some secret of its own. */
+export type Need = Role | 'anyone';
+
+/** The least role that may call a route. A route that does not say is for admins. */
+export const openTo = (need: Need) => ({ 'x-role': need });
+
+/** A transaction in the caller's name, so that the settings it changes are audited as theirs. */
+export const asCaller = <T>(context: Context, c: ApiRequest, body: (work: Work, caller: Caller) => Promise<T>) =>
+  transact(context, (work) => {
+    work.actor = c.var.caller.person;
+    return body(work, c.var.caller);
+  });
 
 export const json = <Schema extends z.ZodType>(schema: Schema, description: string) => ({
   description,
@@ -32,7 +40,7 @@ export const jsonBody = <Schema extends z.ZodType>(schema: Schema) => ({ ...json
 export const errors = { default: json(ApiError, 'What went wrong, and what to do about it') };
 
 export const newRouter = () =>
-  new OpenAPIHono({
+  new OpenAPIHono<ApiEnv>({
     defaultHook(result) {
       if (result.success) return;
       fail(400, result.error.issues.map(({ path, message }) => `${path.join('.') || 'body'}: ${message}`).join('; '));
