@@ -25,7 +25,7 @@ interface Setup {
   redactor: Redactor;
 }
 
-export async function serve(roles: ('gateway' | 'worker')[]): Promise<void> {
+export async function serve(roles: ('gateway' | 'worker')[], _options: { join?: boolean } = {}): Promise<void> {
   forbidCoreDumps();
   const home = homePath(process.env);
   prepareHome(home);

@@ -16,6 +16,9 @@ export const PROTOCOL_VERSION = 1;
 /** Silence this long past a heartbeat means that the link is dead. */
 export const HEARTBEAT_GRACE_MS = 20_000;
 
+/** Silence for this long means that the link is dead: 35 s, with a heartbeat every 15. */
+export const silenceAfter = (heartbeatMs: number) => (heartbeatMs * 7) / 3;
+
 export const CLOSE = { invalidFrame: 4400, revoked: 4401, replaced: 4409, version: 4426, unavailable: 4503 } as const;
 
 const Count = z
@@ -25,6 +28,12 @@ const Count = z
   .max(2 ** 31 - 1);
 const Name = z.string().min(1).max(200);
 export const RepoName = z.string().regex(/^\w[\w.-]{0,99}$/, 'use letters, digits, dots, dashes and underscores');
+
+/** Something that a worker has and work may need, such as `gpu` or `os=mac`. */
+export const Label = z
+  .string()
+  .toLowerCase()
+  .regex(/^\w[\w.=:-]{0,49}$/, 'use up to 50 letters, digits, dots, dashes, underscores, colons and equals signs');
 
 /** One dispatch of one turn. Only a session's current attempt may write to its log. */
 export const AttemptRef = z.object({ sessionId: Id, turn: Count, attempt: Count });
