@@ -6,8 +6,8 @@ import type { ChatOptions } from './chat/chat.ts';
 
 const serve =
   (...roles: ('gateway' | 'worker')[]) =>
-  async () =>
-    (await import('./serve.ts')).serve(roles);
+  async (options: { join?: boolean }) =>
+    (await import('./serve.ts')).serve(roles, options);
 
 const program = new Command('patchbay')
   .description(manifest.description)
@@ -19,7 +19,11 @@ program
   .command('gateway')
   .description('run only the gateway: the bots, the database and the API')
   .action(serve('gateway'));
-program.command('worker').description('run only a worker, which dials PATCHBAY_GATEWAY_URL').action(serve('worker'));
+program
+  .command('worker')
+  .description('run only a worker, which dials PATCHBAY_GATEWAY_URL')
+  .option('--join', 'once linked, save the gateway’s address and the token in the home’s .env')
+  .action(serve('worker'));
 program
   .command('chat')
   .description('talk to the agent from this terminal')

@@ -44,11 +44,22 @@ export const workers = pgTable('workers', {
   id: text().primaryKey(),
   name: text().notNull(),
   tokenHash: text().notNull().unique(),
+  /** What the worker says of itself. The next four are what admins say. */
   info: json<WorkerInfo>(),
+  labels: json<string[]>().notNull().default(sql`'[]'`),
+  /** The only repos that its token may serve. Null means any. */
+  allowedRepos: json<string[]>(),
+  /** Only this person's turns run on it. */
+  ownerId: text(),
+  draining: flag(),
   /** The worker's current socket, and the gateway that holds it. */
   linkId: text(),
   gatewayId: text(),
+  /** The run of the worker that holds the socket. */
+  process: text(),
   seenAt: moment(),
+  /** When it counts as offline, unless it is heard from again. */
+  onlineUntil: moment(),
   revokedAt: moment(),
   createdAt: createdAt(),
 });
@@ -71,6 +82,8 @@ export const sessions = pgTable(
     mode: text().$type<Mode>().notNull(),
     allowRules: json<string[]>().notNull(),
     workerId: text().references(() => workers.id),
+    /** A label that its worker must have, beyond those that its repo needs. */
+    label: text(),
     verbose: flag(),
     /** Replies that do not mention the bot are left alone. */
     muted: flag(),
@@ -101,6 +114,10 @@ export const sessions = pgTable(
     resumes: counter(),
     /** The attempt's last sign of life: the start of its lease while running, the cut-off while queued again. */
     aliveAt: moment(),
+    /** The log's length when the lease ran out. While it is still that, the same attempt may go on. */
+    lapsedAtSeq: integer(),
+    /** Someone chose to wait for the session's worker, so this turn does not move by itself. */
+    staysPut: flag(),
     /** Whether the chat has been told why this turn is still queued. */
     waitExplained: flag(),
     statusAt: createdAt(),
