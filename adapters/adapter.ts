@@ -29,6 +29,8 @@ export interface Adapter<Part = unknown> {
   readonly webhook?: { path: string; handle(request: Request): Promise<Response> };
   /** Why the adapter cannot hear the platform just now, and what to do about it. */
   problem(): string | undefined;
+  /** Brings `problem` up to date on a gateway that does not listen, and so would not notice by itself. */
+  probe?(): Promise<void>;
 
   /** Fails past `LIMITS.fileBytes`. Throws a `DeliveryError`, whose message the sender is shown. */
   download?(attachment: Attachment, signal: AbortSignal): Promise<Buffer>;

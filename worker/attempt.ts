@@ -3,7 +3,7 @@ import { type Logger, messageOf, UserError } from '../base/log.ts';
 import type { Redactor } from '../base/redact.ts';
 import type { Ask } from '../protocol/ask.ts';
 import { type UserEvent, unwrap, type WorkerEvent } from '../protocol/events.ts';
-import type { Briefing, Dispatch } from '../protocol/frames.ts';
+import type { AttemptRef, Briefing, Dispatch } from '../protocol/frames.ts';
 import { inlineCode, shorten } from '../protocol/markdown.ts';
 import { isTooDeep } from '../protocol/nesting.ts';
 import { DISK_FULL, soundsLikeFullDisk } from './checkpoints/disk.ts';
@@ -29,13 +29,14 @@ export interface AttemptParts {
   log: Logger;
 }
 
-/** Logs a failure, and returns what to tell the chat. */
-export function explainFailure({ log, redactor }: AttemptParts, sessionId: string, err: unknown): string {
+/** Logs a failure of an attempt, or of an errand for the session with this id, and returns what to tell the chat. */
+export function explainFailure({ log, redactor }: AttemptParts, about: AttemptRef | string, err: unknown): string {
+  const ids = typeof about === 'string' ? { sessionId: about } : about;
   if (err instanceof UserError) {
-    log.warn({ sessionId }, err.message);
+    log.warn(ids, err.message);
     return err.message;
   }
-  log.error({ sessionId, err }, 'Work on a session failed');
+  log.error({ ...ids, err }, 'Work on a session failed');
   if (soundsLikeFullDisk(messageOf(err))) return DISK_FULL;
   const cause = inlineCode(shorten(redactor.text(messageOf(err)), 500));
   return `Something went wrong on the worker: ${cause}. Its log has more. Write to try again.`;
@@ -97,6 +98,7 @@ export class Attempt {
     const { ref, lastSeq, tail } = this.dispatch;
     const gateway: Visit['gateway'] = (name, params) => calls.ask(ref.sessionId, name, params, this.#stop.signal);
     const session = cache.take(ref.sessionId);
+    log.debug(ref, 'Attempt began');
     try {
       await catchUp(gateway, session.log, lastSeq - tail.length);
       session.log.splice(lastSeq - tail.length, session.log.length, ...tail);
@@ -108,6 +110,7 @@ export class Attempt {
       // Left alone, the lease runs out and the gateway tries again.
       if (!this.revoked) log.error({ err, ...ref }, 'An attempt broke off');
     }
+    log.info({ ...ref, lastEvent: session.log.at(-1)?.type }, 'Attempt ended');
     this.revoke();
     for (const event of session.log.splice(this.#journal?.storedSeq ?? session.log.length).map(unwrap)) {
       if (event.type === 'tool_result') session.lateResults.set(event.callId, event);
@@ -123,7 +126,7 @@ export class Attempt {
       turn.signal.throwIfAborted();
       if (err instanceof Waiting) turn.record({ type: 'asked', ask: err.ask });
       else {
-        const error = explainFailure(this.#parts, turn.sessionId, err);
+        const error = explainFailure(this.#parts, this.dispatch.ref, err);
         turn.record({ type: 'turn_ended', outcome: 'failed', error, changes: await changesOf(turn) });
       }
     }

@@ -44,6 +44,7 @@ export class SlackAdapter implements Adapter<SlackPart> {
   readonly #sender: Sender;
   readonly #catchUp: CatchUp;
   readonly #socket: Socket | undefined;
+  #tenure = AbortSignal.abort();
 
   constructor({ botToken, appToken, signingSecret, apiUrl }: SlackConfig, host: AdapterHost, timing = TIMING) {
     const { log } = host;
@@ -80,6 +81,7 @@ export class SlackAdapter implements Adapter<SlackPart> {
 
   async listen(signal: AbortSignal): Promise<void> {
     if (signal.aborted) return;
+    this.#tenure = signal;
     // Not awaited, so that stopping never waits for a check that hangs.
     void this.#identity.watch(signal);
     const watching = this.#catchUp.watch(signal, () => !this.problem() && (this.#socket?.isOpen ?? true));
@@ -88,7 +90,13 @@ export class SlackAdapter implements Adapter<SlackPart> {
   }
 
   problem(): string | undefined {
+    // A standby has no socket, but it does answer the webhook, which needs the token.
+    if (this.#tenure.aborted) return this.webhook && this.#identity.health.problem;
     return this.#identity.health.problem ?? this.#socket?.problem;
+  }
+
+  async probe(): Promise<void> {
+    if (this.#tenure.aborted && this.webhook) await this.#identity.probe();
   }
 
   download(attachment: Attachment, signal: AbortSignal): Promise<Buffer> {

@@ -15,6 +15,8 @@ export class Identity {
   readonly health: Health;
   readonly #client: WebClient;
   #self: Promise<Self> | undefined;
+  #probed: Promise<unknown> | undefined;
+  #nextProbeAt = 0;
 
   constructor(client: WebClient, log: Logger) {
     this.#client = client;
@@ -31,16 +33,29 @@ export class Identity {
 
   /** A revoked token ends events without a word, so it is checked for as long as we listen. */
   async watch(signal: AbortSignal): Promise<void> {
-    while (!signal.aborted) {
-      const waitMs = await (this.#self ? this.#ask() : this.self()).then(
-        () => {
-          this.health.worked();
-          return CHECK_EVERY_MS;
-        },
-        (error) => this.health.failed(error),
-      );
-      await pause(waitMs, signal);
+    while (!signal.aborted) await pause(await this.#check(), signal);
+  }
+
+  /** Checks the token, though no more often than `watch` would. */
+  async probe(): Promise<void> {
+    if (performance.now() >= this.#nextProbeAt) {
+      this.#nextProbeAt = Number.POSITIVE_INFINITY;
+      this.#probed = this.#check().then((waitMs) => {
+        this.#nextProbeAt = performance.now() + waitMs;
+      });
     }
+    await this.#probed;
+  }
+
+  /** Returns how long to wait before the next check. */
+  #check(): Promise<number> {
+    return (this.#self ? this.#ask() : this.self()).then(
+      () => {
+        this.health.worked();
+        return CHECK_EVERY_MS;
+      },
+      (error) => this.health.failed(error),
+    );
   }
 
   async #ask(): Promise<Self> {

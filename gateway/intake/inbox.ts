@@ -1,7 +1,9 @@
 // Where every message and click comes in. Storing one, deduplicating it and acting on it are one transaction.
+import { SECOND_MS } from '../../base/clock.ts';
 import { isDataError } from '../../db/database.ts';
 import type { Incoming, Receipt } from '../../protocol/chat.ts';
 import type { Context } from '../context.ts';
+import { tallyOf } from '../metrics/tally.ts';
 import { transact } from '../sessions/transact.ts';
 import type { Work } from '../sessions/work.ts';
 import { admitClick } from './clicks.ts';
@@ -19,10 +21,12 @@ export class Inbox {
   /** Throws if the batch was not stored, and then the platform must not be acknowledged. */
   async receive(batch: Incoming[]): Promise<Receipt[]> {
     const receipts: Receipt[] = [];
+    const startedAt = performance.now();
     try {
       await transact(this.#context, async (work) => {
         for (const incoming of batch) receipts.push(await this.admit(work, incoming));
       });
+      tallyOf(this.#context).intake.add({}, (performance.now() - startedAt) / SECOND_MS);
       return receipts;
     } catch (err) {
       if (!isDataError(err)) throw err;

@@ -7,9 +7,10 @@ import { savePreview } from '../../db/queries/conversations.ts';
 import { type DueMessage, findByKey, markDead, postpone, saveProgress } from '../../db/queries/outbox.ts';
 import { findSessionOf } from '../../db/queries/sessions.ts';
 import type { Outgoing } from '../../protocol/chat.ts';
-import { addressOf } from '../../protocol/ids.ts';
+import { addressOf, platformOf } from '../../protocol/ids.ts';
 import { inlineCode, literal } from '../../protocol/markdown.ts';
 import type { Context } from '../context.ts';
+import { tallyOf } from '../metrics/tally.ts';
 import { isOpening, threadOpened } from '../sessions/threads.ts';
 import { transact } from '../sessions/transact.ts';
 
@@ -50,6 +51,7 @@ export async function deliver(context: Context, adapter: Adapter, row: DueMessag
     return bury(context, row, `It could not be rendered: ${messageOf(error)}`);
   }
 
+  const storedAt = performance.now() - (row.now.getTime() - row.createdAt.getTime());
   let { unsure, failures } = row;
   for (let index = row.partsSent; index < parts.length && !signal.aborted; index++) {
     const preview = message.endsPreview && index === 0 ? previewSlot(context, conversationId, row.preview) : undefined;
@@ -73,6 +75,10 @@ export async function deliver(context: Context, adapter: Adapter, row: DueMessag
     if (preview?.note) {
       await db.transaction((tx) => Promise.all([saveProgress(tx, progress), savePreview(tx, conversationId, null)]));
     } else await db.query((tx) => saveProgress(tx, progress));
+    if (progress.state === 'sent') {
+      tallyOf(context).deliveries.add({ platform: adapter.platform }, (performance.now() - storedAt) / SECOND_MS);
+      context.log.debug({ conversationId, messageId: id }, 'Message sent');
+    }
     unsure = false;
     failures = 0;
   }
@@ -105,6 +111,7 @@ async function open(
 
 async function handleFailure(context: Context, row: DueMessage, thrown: unknown): Promise<void> {
   const failure = failureOf(thrown);
+  tallyOf(context).sendFailures.add({ platform: platformOf(row.conversationId), kind: failure.kind });
   const error = context.redactor.text(messageOf(thrown)).replaceAll('\0', '');
   // Counted from the first failure in a row, roughly, so that a gateway that was off for a day still tries.
   const failures = failure.kind === 'limited' ? row.failures : row.failures + 1;

@@ -10,6 +10,7 @@ import { isTooDeep } from '../../protocol/nesting.ts';
 import { raise } from '../approvals/requests.ts';
 import { charge } from '../budgets/meter.ts';
 import { dropReplacedPacks } from '../housekeeping/bundles.ts';
+import { observeEvents } from '../metrics/observe.ts';
 import type { Session } from './session.ts';
 import { closingOf, withReviewOffers } from './summary.ts';
 import { failTurn, finishTurn, inputsOfTurn, requeue } from './turns.ts';
@@ -39,6 +40,7 @@ export async function record(session: Session, frame: WorkerFrameOf<'events'>): 
   row.aliveAt = session.now;
   for (const event of fresh) await apply(session, event);
   await charge(session, fresh);
+  observeEvents(session, fresh);
   const seq = row.lastSeq;
   // What the model said as it asked is often the reason to agree.
   const reason = ending?.type === 'asked' ? fresh.findLast(({ type }) => type === 'assistant') : undefined;

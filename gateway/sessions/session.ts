@@ -6,6 +6,7 @@ import type { Outgoing, Place } from '../../protocol/chat.ts';
 import { isActive, type SessionEvent, type SessionStatus } from '../../protocol/events.ts';
 import { type AttemptRef, sameAttempt } from '../../protocol/frames.ts';
 import type { Person } from '../../protocol/policy.ts';
+import { observeStatus } from '../metrics/observe.ts';
 import { auditEntryOf } from './audited.ts';
 import type { Work } from './work.ts';
 
@@ -58,6 +59,7 @@ export class Session {
   /** Leaving `running` ends the attempt, whatever the reason: its worker is told, and its writes are refused. */
   setStatus(status: SessionStatus): void {
     const { workerId, conversationId } = this.row;
+    observeStatus(this, status);
     if (this.row.status === 'running' && workerId) this.work.signal({ type: 'released', workerId, ref: this.ref });
     if (this.row.status === 'queued')
       this.work.afterCommit.push(() => this.work.context.live.set(conversationId, undefined));
