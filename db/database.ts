@@ -19,6 +19,14 @@ class Handle {
   );
 }
 
+interface OpenOptions {
+  url?: string;
+  folder: string;
+  log: Logger;
+  /** Applies no migration. A backup must not upgrade what it is there to save. */
+  asItIs?: boolean;
+}
+
 export class Database {
   readonly #driver: Driver;
   readonly #idle: Handle[] = [];
@@ -28,12 +36,12 @@ export class Database {
   }
 
   /** Opens PostgreSQL at `url`, or else the embedded database in `folder`, whose lock the caller must hold. */
-  static async open({ url, folder, log }: { url?: string; folder: string; log: Logger }): Promise<Database> {
+  static async open({ url, folder, log, asItIs }: OpenOptions): Promise<Database> {
     const driver = url
       ? await (await import('./postgres.ts')).openPostgres(url)
       : await (await import('./embedded/driver.ts')).openEmbedded(folder, log);
     try {
-      await migrate(driver);
+      if (!asItIs) await migrate(driver);
     } catch (error) {
       await driver.close();
       if (error instanceof UserError) throw error;

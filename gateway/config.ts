@@ -3,6 +3,7 @@ import { PlatformsConfig } from '../adapters/config.ts';
 import { Mode } from '../protocol/policy.ts';
 import { fromEnv, listOf, oneOf, token, wholeNumber } from '../protocol/settings.ts';
 import { HOUSEKEEPING_SETTINGS } from './housekeeping/config.ts';
+import { LINK_SETTINGS } from './link/config.ts';
 
 const EXPECTED_PERSON = 'expected ids such as telegram:123456 or slack:U0ABC123, not names';
 
@@ -14,6 +15,13 @@ export const PersonId = z
 export const GatewayConfig = z.object({
   host: fromEnv('PATCHBAY_HOST', z.string('expected an address such as 127.0.0.1').default('127.0.0.1')),
   port: fromEnv('PATCHBAY_PORT', wholeNumber(0, 65535).default(7420)),
+  publicUrl: fromEnv(
+    'PATCHBAY_PUBLIC_URL',
+    z
+      .url({ protocol: /^https?$/, error: 'expected a URL such as https://patchbay.example.com', abort: true })
+      .refine((url) => new URL(url).href === `${new URL(url).origin}/`, 'expected a scheme and a host, with no path')
+      .optional(),
+  ),
   databaseUrl: fromEnv(
     'PATCHBAY_DATABASE_URL',
     z
@@ -32,6 +40,7 @@ export const GatewayConfig = z.object({
   mode: fromEnv('PATCHBAY_MODE', oneOf(Mode.options).default('acceptEdits')),
   forgeWebhookSecret: fromEnv('PATCHBAY_FORGE_WEBHOOK_SECRET', token.optional(), { secret: true }),
   ...HOUSEKEEPING_SETTINGS,
+  ...LINK_SETTINGS,
   ...PlatformsConfig.shape,
 });
 export type GatewayConfig = z.infer<typeof GatewayConfig>;

@@ -21,6 +21,10 @@ const Signal = z.discriminatedUnion('type', [
   z.object({ type: z.literal('released'), workerId: z.string(), ref: AttemptRef }),
   /** The worker's link is now `linkId`, or with null, the worker is revoked. */
   z.object({ type: z.literal('relinked'), workerId: z.string(), linkId: z.string().nullable() }),
+  /** Something that a console shows was changed through the API. */
+  z.object({ type: z.literal('changed'), topic: z.string(), sessionId: z.string().optional() }),
+  /** An admin has changed the worker's labels, repos, owner or draining. */
+  z.object({ type: z.literal('worker'), workerId: z.string() }),
   /** Look for anything that a signal might have announced. */
   z.object({ type: z.literal('sweep') }),
 ]);
