@@ -89,6 +89,7 @@ export async function startFakeSlack({ mode, rateLimits = false }: { mode: 'sock
     allAcknowledged: () => everySent.every(({ acknowledged }) => acknowledged),
     sockets,
     ephemerals: workspace.ephemerals,
+    scopes: api.scopes,
     calls: api.calls,
     callsTo: (method: string) => api.calls.filter((call) => call.method === method),
     /** Makes a method fail wherever it is aimed. `error` is the code of a refusal. */

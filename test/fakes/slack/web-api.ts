@@ -1,5 +1,7 @@
 // What every Web API call goes through: the token, the arguments, the rate tier and any injected fault.
+import { readFileSync } from 'node:fs';
 import type { IncomingMessage, ServerResponse } from 'node:http';
+import { parse } from 'yaml';
 import { sendJson } from '../../support/loopback.ts';
 import type { Fault } from '../chat.ts';
 import { respond } from './asides.ts';
@@ -10,6 +12,7 @@ import { STREAM_METHODS } from './streams.ts';
 import { type Json, Refusal, SECRETS, type Thread, type Workspace } from './workspace.ts';
 
 const METHODS = { ...MESSAGE_METHODS, ...FILE_METHODS, ...STREAM_METHODS };
+const MANIFEST = parse(readFileSync(new URL('../../../deploy/slack-manifest.yaml', import.meta.url), 'utf8'));
 
 /** Slack allows "short bursts" over a channel's one post a second, and gives no figure. This is the fake's guess. */
 const POST_BURST = 30;
@@ -28,6 +31,8 @@ export class WebApi {
   readonly faults = new Map<string, Set<Fault & { error?: string }>>();
   /** A call to one of these methods waits for its promise before it does anything. */
   readonly holds = new Map<string, Promise<void>>();
+  /** What the app was installed with, as each answer's header says. */
+  readonly scopes = new Set<string>(MANIFEST.oauth_config.scopes.bot);
   readonly #options: Options;
   readonly #buckets = new Map<string, { room: number; at: number }>();
 
@@ -63,7 +68,8 @@ export class WebApi {
       const result = method.run({ args, workspace, thread, harm, socketUrl, echo: (event) => echo(event, thread) });
       record.ok = entry.ok = true;
       if (fault?.kind === 'unanswered') response.destroy();
-      else if (fault?.kind !== 'hung') sendJson(response, 200, { ok: true, ...result });
+      else if (fault?.kind !== 'hung')
+        sendJson(response, 200, { ok: true, ...result }, { 'x-oauth-scopes': [...this.scopes].join(',') });
     } catch (error) {
       if (!(error instanceof Refusal)) throw error;
       if (!BLAMELESS.includes(error.code)) harm(error.message);
