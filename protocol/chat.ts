@@ -33,6 +33,8 @@ export const Incoming = z.discriminatedUnion('type', [
     /** False for a thread reply that names nobody: it counts only where the bot already takes part. */
     addressed: z.boolean(),
     attachments: z.array(Attachment).optional(),
+    /** Files that are in the blob store already. */
+    files: z.array(StoredFile).optional(),
     /** What came with the text and cannot be passed on, such as `sticker`. */
     unreadable: z.string().optional(),
     /** Other people's words that the message forwards or replies to. */
@@ -114,6 +116,8 @@ export interface Live {
   steps: string[];
   /** The reply so far, as unfinished Markdown. */
   text: string;
+  /** The model's reasoning so far, where it shows any. Only the API passes it on. */
+  thinking?: string;
   /** What the agent is doing, as plain text. Empty while it only writes. */
   activity: string;
 }

@@ -84,12 +84,18 @@ async function openInputFor(
 
 /** `gatherUntil` is set unless the message is whole as it stands. */
 function inputOf({ work, row, now }: Session, message: IncomingMessage, open: PendingInput | undefined) {
-  const { attachments, gather } = message;
+  const { attachments, files, gather } = message;
   const clean = (text: string) => work.context.redactor.text(text.replaceAll('\r\n', '\n')).toWellFormed();
   const text = clean(message.text);
   const historyRef = row.turn === 0 ? message.historyRef : undefined;
   const waitMs = gather?.waitMs ?? 0;
-  const input: Input = { text: text.trim(), quoted: message.quoted && clean(message.quoted), attachments, historyRef };
+  const input: Input = {
+    text: text.trim(),
+    quoted: message.quoted && clean(message.quoted),
+    attachments,
+    files,
+    historyRef,
+  };
   // The space at the ends of a part is in the middle of the whole.
   if (open || waitMs > 0) Object.assign(input, { text, midLine: gather?.midLine });
   if (waitMs > 0) input.gatherKey = gather?.key;
@@ -140,7 +146,7 @@ function sortAttachments({ attachments = [], unreadable }: IncomingMessage, open
 }
 
 async function refusalOf(session: Session, input: Input, complaints: string[]) {
-  if (!input.text && !input.attachments && !input.quoted) {
+  if (!input.text && !input.attachments && !input.files && !input.quoted) {
     if (complaints.length > 0)
       return `${complaints.join(' ')} Send the part that matters as text, a picture or a smaller file.`;
     // A bare mention under an alert is a request too.

@@ -1,5 +1,6 @@
 // Everything said in one conversation passes through its lane, one call at a time: stored messages first, oldest
 // first, and previews only when none is due.
+import { isDeepStrictEqual } from 'node:util';
 import type { Adapter, PreviewSlot } from '../../adapters/adapter.ts';
 import { SECOND_MS } from '../../base/clock.ts';
 import { messageOf } from '../../base/log.ts';
@@ -14,6 +15,11 @@ const AFTER_FAILURE_MS = 3 * SECOND_MS;
 /** A turn that is answered within this needs no sign that it was taken. */
 const FIRST_PREVIEW_MS = 100;
 const NEVER = Number.POSITIVE_INFINITY;
+
+/** No platform shows thinking, so more of it is no reason for another preview. */
+const looksLike = (live: Live, shown: Live | undefined) =>
+  live === shown ||
+  (live.thinking !== undefined && isDeepStrictEqual({ ...live, thinking: '' }, { ...shown, thinking: '' }));
 
 export class Lane {
   readonly #context: Context;
@@ -86,7 +92,7 @@ export class Lane {
     if (this.#messagesDue) return this.#quietUntil;
     const live = this.#context.live.get(this.#conversationId);
     if (!live) return NEVER;
-    return Math.max(this.#quietUntil, this.#nextPreviewAt, live === this.#shown ? this.#previewFadesAt : 0);
+    return Math.max(this.#quietUntil, this.#nextPreviewAt, looksLike(live, this.#shown) ? this.#previewFadesAt : 0);
   }
 
   async #deliverOldest(): Promise<void> {

@@ -29,6 +29,8 @@ const STOPS = new Map<string, Reply['stop']>([
 ]);
 const BROKE_OFF = ['schema_enforcement_failed', 'server_timeout'];
 
+type Listener = Pick<ModelRequest, 'onText' | 'onThinking'>;
+
 /** Reads one reply, which takes more than one stream if the server pauses it. */
 export class ReplyReader {
   readonly blocks: DraftBlock[] = [];
@@ -36,13 +38,13 @@ export class ReplyReader {
   readonly #sources: Source[] = [];
   /** The arguments of the server's own tools. */
   readonly #inputs = new Map<Record<string, unknown>, string>();
-  readonly #onText: ModelRequest['onText'];
+  readonly #listener: Listener;
   readonly #showsThinking: boolean;
   #lastShown: DraftBlock | undefined;
 
   /** With `showsThinking`, any words in a thinking block are meant for the user. */
-  constructor(onText: ModelRequest['onText'], showsThinking: boolean) {
-    this.#onText = onText;
+  constructor(listener: Listener, showsThinking: boolean) {
+    this.#listener = listener;
     this.#showsThinking = showsThinking;
   }
 
@@ -109,6 +111,7 @@ export class ReplyReader {
       this.#inputs.set(data, (this.#inputs.get(data) ?? '') + checked(Text, delta.partial_json));
     else if (delta.type === 'thinking_delta') {
       const words = this.#showsThinking ? this.#show(block, delta.thinking) : checked(Text, delta.thinking);
+      if (words && !this.#showsThinking) this.#listener.onThinking?.(words);
       data.thinking = `${data.thinking ?? ''}${words}`;
     }
   }
@@ -116,7 +119,7 @@ export class ReplyReader {
   #show(block: DraftBlock, piece: unknown): string {
     const words = checked(Text, piece);
     if (!words) return words;
-    this.#onText?.(this.#lastShown && this.#lastShown !== block ? `\n\n${words}` : words);
+    this.#listener.onText?.(this.#lastShown && this.#lastShown !== block ? `\n\n${words}` : words);
     this.#lastShown = block;
     return words;
   }

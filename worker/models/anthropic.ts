@@ -35,7 +35,7 @@ export function createProvider(endpoint: Endpoint): Provider {
     reply: (request) =>
       exchange(Anthropic, endpoint, request, async (client, signal) => {
         const body = bodyOf(endpoint, request);
-        const reader = new ReplyReader(request.onText, progressUpdates);
+        const reader = new ReplyReader(request, progressUpdates);
         // A paused reply goes on when it is sent back as it stands.
         for (let pauses = 0; pauses <= MAX_PAUSES; pauses++) {
           const soFar = reader.blocks.filter((block) => block.type !== 'text' || block.text.trim()).map(blockToWire);

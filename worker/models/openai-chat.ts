@@ -21,7 +21,7 @@ export function createProvider(endpoint: Endpoint): Provider {
   return {
     reply: (request) =>
       exchange(OpenAI, endpoint, request, async (client, signal) =>
-        collect(await client.chat.completions.create(bodyOf(endpoint, request), { signal }), request.onText),
+        collect(await client.chat.completions.create(bodyOf(endpoint, request), { signal }), request),
       ),
   };
 }
@@ -139,7 +139,7 @@ interface IndexedCall {
   extra?: unknown;
 }
 
-async function collect(stream: AsyncIterable<unknown>, onText: ModelRequest['onText']): Promise<Reply> {
+async function collect(stream: AsyncIterable<unknown>, { onText, onThinking }: ModelRequest): Promise<Reply> {
   const calls: IndexedCall[] = [];
   let text = '';
   const reasoning = new Reasoning();
@@ -153,6 +153,8 @@ async function collect(stream: AsyncIterable<unknown>, onText: ModelRequest['onT
     usage = chunk.usage ?? choice?.usage ?? usage;
     finishReason = choice?.finish_reason || finishReason;
     reasoning.add(delta);
+    const thought = delta.reasoning_content || delta.reasoning;
+    if (thought) onThinking?.(thought);
     const words = reasoning.sift(delta.content || delta.refusal || '');
     if (words) {
       text += words;

@@ -37,6 +37,7 @@ export interface ModelRequest {
   limitMs: number;
   signal: AbortSignal;
   onText?(delta: string): void;
+  onThinking?(delta: string): void;
 }
 
 export interface Picture {

@@ -13,6 +13,7 @@ import type { Visit } from '../engine.ts';
 import { upload } from '../files.ts';
 import { SYNCED } from '../ship/sync.ts';
 import { countLines, type FileCount, totalOf } from './counts.ts';
+import { structureDiff } from './structured-diff.ts';
 
 const MAX_LISTED = 20;
 const INLINE_CHARS = 2500;
@@ -20,22 +21,15 @@ const STATUSES: Record<string, string> = { A: 'new', D: 'deleted' };
 const NOTHING: Report = { messages: [{ kind: 'notice', markdown: 'Nothing has changed in this session.' }] };
 
 export async function reportDiff(redactor: Redactor, visit: Visit): Promise<Report> {
-  const { workspace, signal } = visit;
-  const base = lastEvent(visit.log, 'workspace_created') && (await baseOf(visit));
-  if (!base) return NOTHING;
-  const git = await workspace.git();
-  const tree = await snapshot(visit);
-  const files = await countLines(git, base, tree);
-  if (files.length === 0) return NOTHING;
+  const changes = await changesOf(visit);
+  if (!changes) return NOTHING;
+  const { files, text, truncated } = changes;
 
   const more = files.length > MAX_LISTED ? `\n- and ${files.length - MAX_LISTED} more` : '';
   const summary = `**${describeChanges(totalOf(files))}**\n${files.slice(0, MAX_LISTED).map(lineOf).join('\n')}${more}`;
   const answer = (markdown: string) => ({ kind: 'answer', markdown }) as const;
 
-  const args = ['-c', 'core.quotePath=false', 'diff-tree', '-r', '-M', '--patch', base, tree];
-  const { code, stdout, stderr, truncated } = await git.try(args, { signal, maxBytes: LIMITS.fileBytes });
-  if (code !== 0) throw new Error(stderr.trim() || 'git diff-tree was cut short');
-  const patch = redactor.text(stdout);
+  const patch = redactor.text(text);
   if (truncated || Buffer.byteLength(patch) > LIMITS.fileBytes) {
     const advice = `The patch is over ${formatBytes(LIMITS.fileBytes)}, so I cannot send it. /get sends one file.`;
     return { messages: [answer(`${summary}\n\n${advice}`)] };
@@ -46,6 +40,33 @@ export async function reportDiff(redactor: Redactor, visit: Visit): Promise<Repo
   }
   const file = await upload(visit, { name: 'changes.diff', mediaType: 'text/plain' }, Buffer.from(patch));
   return { messages: [answer(summary), { ...answer(''), file }] };
+}
+
+/** For the API: a `Diff`, as a file of JSON. */
+export async function reportStructuredDiff(redactor: Redactor, visit: Visit): Promise<Report> {
+  const changes = await changesOf(visit);
+  if (!changes) return NOTHING;
+  const diff = structureDiff(changes.files, changes, (text) => redactor.text(text));
+  const file = await upload(
+    visit,
+    { name: 'diff.json', mediaType: 'application/json' },
+    Buffer.from(JSON.stringify(diff)),
+  );
+  return { messages: [{ kind: 'answer', markdown: '', file }] };
+}
+
+async function changesOf(visit: Visit) {
+  const { workspace, signal } = visit;
+  const base = lastEvent(visit.log, 'workspace_created') && (await baseOf(visit));
+  if (!base) return undefined;
+  const git = await workspace.git();
+  const tree = await snapshot(visit);
+  const files = await countLines(git, base, tree);
+  if (files.length === 0) return undefined;
+  const args = ['-c', 'core.quotePath=false', 'diff-tree', '-r', '-M', '--patch', base, tree];
+  const { code, stdout, stderr, truncated } = await git.try(args, { signal, maxBytes: LIMITS.fileBytes });
+  if (code !== 0) throw new Error(stderr.trim() || 'git diff-tree was cut short');
+  return { files, text: stdout, truncated };
 }
 
 /** Leaves out what others did: a user's earlier edits in their own checkout, and whatever was merged in from the base. */

@@ -7,7 +7,8 @@ import type { Turn } from '../engine.ts';
 import type { Extension, Parts } from '../extension.ts';
 import { warnOnce } from '../state.ts';
 import type { Access } from '../tools/tool.ts';
-import { reportDiff } from './diff.ts';
+import { reportDiff, reportStructuredDiff } from './diff.ts';
+import { discard } from './discard.ts';
 import { getCommand, runCommand } from './run.ts';
 import { UNDO_COMMANDS } from './undo.ts';
 
@@ -24,6 +25,8 @@ export function review(parts: Parts): Extension {
     commands: () => commands,
     errands: {
       diff: (visit) => reportDiff(redactor, visit),
+      structuredDiff: (visit) => reportStructuredDiff(redactor, visit),
+      discard: (visit) => discard(parts, visit),
       fork: prepareFork,
       [SHELVE]: async (visit) => ({ messages: [], value: await shelve(parts, visit) }),
     },
