@@ -1,7 +1,11 @@
 // What is still missing from a set-up, with the exact line to add for each.
+import { dirname } from 'node:path';
+import { vendorOf } from '../protocol/profiles.ts';
+import { ACP } from '../worker/acp/config.ts';
 import { Catalog } from '../worker/models/catalog.ts';
 import type { Repo } from '../worker/workspace/repos.ts';
 import type { Config } from './config.ts';
+import { commandLine } from './invocation.ts';
 
 type Missing = [why: string, ...lines: string[]];
 
@@ -24,6 +28,10 @@ export function gatewayGaps({ slack, telegram, admins, members }: Config): Missi
     : [];
 }
 
+/** The variable that the main model lacks. An external agent signs in by itself. */
+export const missingModelKey = (config: Config) =>
+  vendorOf(config.model) === ACP ? undefined : new Catalog(config).missingKey(config.model);
+
 export function workerGaps(config: Config, repos: Repo[]): Missing[] {
   const catalog = new Catalog(config);
   const key = catalog.missingKey(config.model);
@@ -42,5 +50,5 @@ export function adviceFor(gaps: Missing[], envPath: string): string {
   const entries = gaps.map(([why, ...lines]) => [`# ${why}`, ...lines].map((line) => `  ${line}`).join('\n'));
   return gaps.length === 0
     ? ''
-    : `\nAdd what you need of this to ${envPath}, then restart:\n\n${entries.join('\n\n')}\n`;
+    : `\nTo be led through the rest, run: ${commandLine(dirname(envPath), 'init')}\nOr add what you need of this to ${envPath}, then restart:\n\n${entries.join('\n\n')}\n`;
 }

@@ -1,8 +1,15 @@
 // Reads the two files that people write in the home. Errors never quote them, as any line may hold a secret.
 import { existsSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { messageOf, UserError } from '../base/log.ts';
 
-function readText(path: string): string {
+export const ENV_FILE = '.env';
+export const YAML_FILE = 'config.yaml';
+
+/** The text of each. One that is missing is empty. */
+export type ConfigFiles = Record<typeof ENV_FILE | typeof YAML_FILE, string>;
+
+export function readText(path: string): string {
   if (!existsSync(path)) return '';
   try {
     return new TextDecoder('utf-8', { fatal: true }).decode(readFileSync(path));
@@ -15,7 +22,14 @@ function readText(path: string): string {
   }
 }
 
-const ASSIGNMENT = /^(?:export\s+)?([A-Z_]\w*)\s*(?:=|:(?=\s))(.*)$/is;
+export function readConfigFiles(home: string): ConfigFiles {
+  const path = join(home, YAML_FILE);
+  const misnamed = join(home, 'config.yml');
+  if (!existsSync(path) && existsSync(misnamed)) throw new UserError(`${misnamed} is not read. Rename it to ${path}.`);
+  return { [ENV_FILE]: readText(join(home, ENV_FILE)), [YAML_FILE]: readText(path) };
+}
+
+export const ASSIGNMENT = /^(?:export\s+)?([A-Z_]\w*)\s*(?:=|:(?=\s))(.*)$/is;
 const QUOTED = /^(?:"([^"]*)"|'([^']*)'|[“”]([^“”]*)[“”]|[‘’]([^‘’]*)[‘’])\s*(?:#.*)?$/s;
 
 /** Not dotenv's parser, which skips lines that it cannot read and cuts a password at its first `#`. */
@@ -33,20 +47,17 @@ export function parseEnv(text: string, path: string): Record<string, string> {
   return Object.fromEntries(entries);
 }
 
-export const readEnvFile = (path: string) => parseEnv(readText(path), path);
-
 export const isMapping = (value: unknown): value is Record<string, unknown> =>
   typeof value === 'object' && value !== null && !Array.isArray(value);
 
-export async function readYamlFile(path: string): Promise<Record<string, unknown>> {
-  const misnamed = path.replace(/\.yaml$/, '.yml');
-  if (!existsSync(path) && existsSync(misnamed)) throw new UserError(`${misnamed} is not read. Rename it to ${path}.`);
-  // Text copied from a web page has no-break spaces, which YAML does not take for spaces.
-  const text = readText(path).replace(/\r\n?/g, '\n').replaceAll('\u00a0', ' ');
+/** Text copied from a web page has no-break spaces, which YAML does not take for spaces. */
+export const plainYaml = (text: string) => text.replace(/\r\n?/g, '\n').replaceAll('\u00a0', ' ');
+
+export async function parseYaml(text: string, path: string): Promise<Record<string, unknown>> {
   if (!text.trim()) return {};
   // It is CommonJS, so in the bundle it has only a default export.
   const { parseDocument } = (await import('yaml')).default;
-  const document = parseDocument(text);
+  const document = parseDocument(plainYaml(text));
   const [problem] = [...document.errors, ...document.warnings];
   if (problem) {
     const cause = problem.code.toLowerCase().replaceAll('_', ' ');

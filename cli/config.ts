@@ -5,9 +5,18 @@ import { UserError } from '../base/log.ts';
 import { GatewayConfig } from '../gateway/config.ts';
 import { fromEnv, oneOf } from '../protocol/settings.ts';
 import { WorkerConfig } from '../worker/config.ts';
-import { isMapping, readEnvFile, readYamlFile } from './config-files.ts';
+import {
+  type ConfigFiles,
+  ENV_FILE,
+  isMapping,
+  parseEnv,
+  parseYaml,
+  readConfigFiles,
+  YAML_FILE,
+} from './config-files.ts';
+import { likelyName, loose } from './config-names.ts';
 
-const Config = z.strictObject({
+export const Config = z.strictObject({
   ...GatewayConfig.shape,
   ...WorkerConfig.shape,
   logLevel: fromEnv('PATCHBAY_LOG_LEVEL', oneOf(['debug', 'info', 'warn', 'error']).default('info')),
@@ -16,7 +25,7 @@ export type Config = z.infer<typeof Config>;
 
 const FieldMeta = z.object({ env: z.string().optional(), secret: z.boolean().optional() });
 
-interface Setting extends z.infer<typeof FieldMeta> {
+export interface Setting extends z.infer<typeof FieldMeta> {
   path: string[];
 }
 
@@ -24,6 +33,10 @@ interface Setting extends z.infer<typeof FieldMeta> {
 interface Found {
   value: unknown;
   origin: string;
+  /** Nothing, for the environment. */
+  file?: keyof ConfigFiles;
+  /** The way to it in config.yaml, as it is spelt there. */
+  keys?: string[];
 }
 
 function settingsOf(schema: z.ZodObject, parents: string[] = []): Setting[] {
@@ -36,24 +49,38 @@ function settingsOf(schema: z.ZodObject, parents: string[] = []): Setting[] {
 
 export const SETTINGS = settingsOf(Config);
 
-interface Loaded {
+const VARIABLES = SETTINGS.flatMap(({ env }) => env ?? []);
+const KEYS = SETTINGS.flatMap(({ path }) => (path.length > 1 ? [path.join('.'), ...path.slice(0, 1)] : path));
+
+export interface Loaded {
   config: Config;
   secrets: string[];
   /** The environment, over those lines of .env that are no setting, such as a token for an MCP server. */
   environment: NodeJS.ProcessEnv;
+  /** About lines of .env that may be another program's, but look like a slip. */
+  doubts: string[];
 }
 
-export async function loadConfig(home: string, env: NodeJS.ProcessEnv): Promise<Loaded> {
-  const envPath = join(home, '.env');
-  const yamlPath = join(home, 'config.yaml');
-  const envFile = readEnvFile(envPath);
-  const stray = Object.keys(envFile).find((name) => name.startsWith('PATCHBAY_') && !settingNamed(name));
-  if (stray) throw noSuchSetting(stray, envPath);
-  const found = new Map([
-    ...fromYaml(await readYamlFile(yamlPath), yamlPath),
-    ...fromVariables(envFile, envPath),
+export const loadConfig = async (home: string, env: NodeJS.ProcessEnv) => configFrom(readConfigFiles(home), home, env);
+
+/** Each setting that has a value, not yet checked. */
+export async function findSettings(files: ConfigFiles, home: string, env: NodeJS.ProcessEnv) {
+  const envPath = join(home, ENV_FILE);
+  const yamlPath = join(home, YAML_FILE);
+  return new Map([
+    ...fromYaml(await parseYaml(files[YAML_FILE], yamlPath), yamlPath),
+    ...fromVariables(parseEnv(files[ENV_FILE], envPath), envPath, ENV_FILE),
     ...fromVariables(env, 'the environment'),
   ]);
+}
+
+export async function configFrom(files: ConfigFiles, home: string, env: NodeJS.ProcessEnv): Promise<Loaded> {
+  const envPath = join(home, ENV_FILE);
+  const others = Object.entries(parseEnv(files[ENV_FILE], envPath)).filter(([name]) => !VARIABLES.includes(name));
+  const isOurs = (name: string) => /^PATCH_?BAY/.test(name) || VARIABLES.some((each) => loose(each) === loose(name));
+  const stray = others.find(([name]) => isOurs(name));
+  if (stray) throw noSuchSetting(stray[0], envPath, VARIABLES);
+  const found = await findSettings(files, home, env);
 
   const input = {};
   for (const [{ path }, { value }] of found) put(input, path, value);
@@ -70,57 +97,64 @@ export async function loadConfig(home: string, env: NodeJS.ProcessEnv): Promise<
   return {
     config: parsed.data,
     secrets: [...found].flatMap(([{ secret }, { value }]) => (secret ? `${value}` : [])),
-    environment: { ...Object.fromEntries(Object.entries(envFile).filter(([name]) => !settingNamed(name))), ...env },
+    environment: { ...Object.fromEntries(others), ...env },
+    doubts: others.flatMap(([name]) => {
+      const meant = settingNamed(name)?.env ?? likelyName(name, VARIABLES);
+      const isUsed = files[YAML_FILE].includes(name) || [...found.keys()].some((setting) => setting.env === meant);
+      return meant && !isUsed ? `${name} in ${envPath} is no setting. Did you mean ${meant}?` : [];
+    }),
   };
 }
 
-/** `slack.botToken`, `slack_bot_token` and `SLACK_BOT_TOKEN` are one name. */
-const loose = (name: string) => name.toLowerCase().replace(/[\s._-]/g, '');
-
-const settingNamed = (name: string) =>
+export const settingNamed = (name: string) =>
   SETTINGS.find(({ path, env }) => loose(path.join('')) === loose(name) || (env && loose(env) === loose(name)));
 
 /** Pasted text brings spaces and curly quotes along. An empty value counts as none. */
-function tidy(value: unknown): unknown {
+export function tidy(value: unknown): unknown {
   if (Array.isArray(value)) return value.map(tidy);
   if (typeof value !== 'string') return value ?? undefined;
   return value.trim().replace(/^[“”‘’]([^“”‘’]*)[“”‘’]$/, '$1') || undefined;
 }
 
-function fromVariables(variables: NodeJS.ProcessEnv, place: string): [Setting, Found][] {
+function fromVariables(variables: NodeJS.ProcessEnv, place: string, file?: Found['file']): [Setting, Found][] {
   return SETTINGS.flatMap((setting): [Setting, Found][] => {
     const value = setting.env && tidy(variables[setting.env]);
-    return value ? [[setting, { value, origin: `${setting.env} in ${place}` }]] : [];
+    return value ? [[setting, { value, origin: `${setting.env} in ${place}`, file }]] : [];
   });
 }
 
 function fromYaml(yaml: Record<string, unknown>, file: string): Map<Setting, Found> {
   const found = new Map<Setting, Found>();
-  const visit = (name: string, given: unknown) => {
+  const visit = (keys: string[], given: unknown) => {
+    const name = keys.join('.');
     const value = tidy(given);
     const setting = settingNamed(name);
     const member = SETTINGS.find(({ path }) => path.length > 1 && loose(path[0] ?? '') === loose(name));
-    if (!setting && !member) throw noSuchSetting(name, file);
+    if (!setting && !member) throw noSuchSetting(name, file, /^[A-Z]+_/.test(name) ? VARIABLES : KEYS);
     if (value === undefined) return;
     if (setting) {
       if (found.has(setting)) throw new UserError(`${name} in ${file}: this is set twice. Remove one.`);
-      found.set(setting, { value, origin: `${name} in ${file}` });
+      found.set(setting, { value, origin: `${name} in ${file}`, file: YAML_FILE, keys });
     } else if (isMapping(value)) {
-      for (const [key, inner] of Object.entries(value)) visit(`${name}.${key}`, inner);
+      for (const [key, inner] of Object.entries(value)) visit([...keys, key], inner);
     } else
       throw new UserError(`${name} in ${file}: expected indented lines below it, such as “${member?.path[1]}: …”.`);
   };
-  for (const [name, value] of Object.entries(yaml)) visit(name, value);
+  for (const [name, value] of Object.entries(yaml)) visit([name], value);
   return found;
 }
 
-function noSuchSetting(name: string, file: string): UserError {
-  const fix =
-    loose(name) === loose('PATCHBAY_HOME')
-      ? 'this can be set only in the environment. Move it there'
-      : 'there is no such setting. Remove it, or look up its name in docs/configuration.md';
+function noSuchSetting(written: string, file: string, names: string[]): UserError {
   // A mistyped line can leave its value in the name.
-  return new UserError(`${name.replace(/[=:].*/s, '')} in ${file}: ${fix}.`);
+  const name = written.replace(/[=:].*/s, '');
+  if (loose(name) === loose('PATCHBAY_HOME'))
+    return new UserError(`${name} in ${file}: this can be set only in the environment. Move it there.`);
+  const meant = likelyName(name, names);
+  const [group, key] = meant?.split('.') ?? [];
+  const fix = meant
+    ? `Did you mean ${key ? `${key}, indented under ${group}` : meant}?`
+    : 'Remove it, or look up its name in docs/configuration.md.';
+  return new UserError(`${name} in ${file}: there is no such setting. ${fix}`);
 }
 
 function put(target: Record<string, unknown>, [key = '', ...rest]: string[], value: unknown): unknown {

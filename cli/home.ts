@@ -1,4 +1,14 @@
-import { chmodSync, existsSync, mkdirSync, readFileSync, renameSync, statSync, writeFileSync } from 'node:fs';
+import {
+  chmodSync,
+  existsSync,
+  mkdirSync,
+  readFileSync,
+  realpathSync,
+  renameSync,
+  rmSync,
+  statSync,
+  writeFileSync,
+} from 'node:fs';
 import { homedir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { messageOf, UserError } from '../base/log.ts';
@@ -38,9 +48,17 @@ export function remember(home: string, name: string, make: () => string): string
 }
 
 export function record(home: string, name: string, value: string): string {
-  writeFileSync(join(home, `${name}.new`), `${value}\n`, { mode: 0o600, flush: true });
-  renameSync(join(home, `${name}.new`), join(home, name));
+  replaceFile(join(home, name), `${value}\n`);
   return value;
+}
+
+/** Whole or not at all, and for its owner's eyes only. A link stays a link. */
+export function replaceFile(path: string, text: string): void {
+  const target = existsSync(path) ? realpathSync(path) : path;
+  // A leftover would keep its own mode.
+  rmSync(`${target}.new`, { force: true });
+  writeFileSync(`${target}.new`, text, { mode: 0o600, flush: true });
+  renameSync(`${target}.new`, target);
 }
 
 export const gatewayIdOf = (home: string) => remember(home, 'gateway-id', () => newId('gw'));
