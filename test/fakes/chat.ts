@@ -36,6 +36,8 @@ export interface FakeConversation {
   calls(): { at: number; method: string; ok: boolean }[];
   /** Makes calls that would show or change something here fail. Returns a function that ends the fault. */
   fail(fault: Fault): () => void;
+  /** How many calls have met such a fault. */
+  strikes(): number;
 }
 
 /** On Telegram, several files make an album, and `audio/ogg` is a voice note. */

@@ -20,6 +20,7 @@ export async function startFakeModel(fallback: Script = echo) {
   const requests: SeenRequest[] = [];
   const violations: string[] = [];
   const scripts: [string, Script][] = [];
+  const streams = new Set();
   const mentions = (request: SeenRequest, marker: string) => request.said.some((text) => text.includes(marker));
 
   const server = await serveOnLoopback(async (incoming, raw, response) => {
@@ -64,6 +65,7 @@ export async function startFakeModel(fallback: Script = echo) {
         retryAfterSeconds ? { 'retry-after': retryAfterSeconds } : {},
       );
     }
+    if (!response.destroyed) streams.add(response.on('close', () => streams.delete(response)));
     response.writeHead(200, { 'content-type': 'text/event-stream' });
     for await (const chunk of wire.stream(request.body, reply, context)) response.write(chunk);
     if (reply.breaks === 'abruptly') response.write('', () => response.destroy());
@@ -83,6 +85,8 @@ export async function startFakeModel(fallback: Script = echo) {
     requests,
     /** Why each invalid one was refused. */
     violations,
+    /** How many replies someone is still reading. */
+    openStreams: () => streams.size,
     /** Follows `script` in every session where someone has said `marker`. */
     on: (marker: string, script: Script) => void scripts.push([marker, script]),
     requestsWith: (marker: string) => requests.filter((request) => mentions(request, marker)),

@@ -120,6 +120,7 @@ export function openConversation(workspace: Workspace, thread: Thread, opener: F
     history: () => [...thread.history],
     calls: () => [...thread.calls],
     fail: (fault: Fault) => addFault(thread.faults, fault),
+    strikes: () => thread.strikes,
   } satisfies FakeConversation & Json;
 }
 

@@ -41,7 +41,7 @@ export async function startFakeSlack({ mode, rateLimits = false }: { mode: 'sock
     workspace,
     rateLimits,
     echo: (event, thread) => emit(event, `echo:${thread?.ts}`),
-    socketUrl: () => `ws://127.0.0.1:${loopback.port}${sockets.newTicket()}`,
+    newTicket: () => sockets.newTicket(),
   });
   const openIn = (channel: string, person: FakePerson) =>
     openConversation(workspace, workspace.newThread(channel), person, deliver);

@@ -7,7 +7,7 @@ import type { Fault } from '../chat.ts';
 import { respond } from './asides.ts';
 import { unescapeText } from './content.ts';
 import { FILE_METHODS, serveFile } from './files.ts';
-import { type Call, METHODS as MESSAGE_METHODS, type Method } from './methods.ts';
+import { METHODS as MESSAGE_METHODS, type Method } from './methods.ts';
 import { STREAM_METHODS } from './streams.ts';
 import { type Json, Refusal, SECRETS, type Thread, type Workspace } from './workspace.ts';
 
@@ -19,7 +19,9 @@ const POST_BURST = 30;
 /** An app cannot know these until it is told, so they are no fault of its own. */
 const BLAMELESS = ['message_not_found', 'message_not_in_streaming_state', 'stopped_by_user', 'feature_disabled'];
 
-interface Options extends Pick<Call, 'socketUrl'> {
+interface Options {
+  /** A path that opens one socket. */
+  newTicket(): string;
   workspace: Workspace;
   rateLimits: boolean;
   echo(event: Json, thread: Thread): void;
@@ -41,7 +43,9 @@ export class WebApi {
   }
 
   async handle(request: IncomingMessage, body: Buffer, response: ServerResponse) {
-    const { workspace, echo, socketUrl } = this.#options;
+    const { workspace, echo, newTicket } = this.#options;
+    // By the address that the app called, so that a proxy in between carries the socket too.
+    const socketUrl = () => `ws://${request.headers.host}${newTicket()}`;
     if (request.url.startsWith('/files/')) return serveFile(workspace, request, body, response);
     if (request.url.startsWith('/respond/')) return respond(workspace, request, body, response);
     const name = request.url.replace('/api/', '');
@@ -57,6 +61,7 @@ export class WebApi {
     try {
       const method = this.#admit(name, request.headers.authorization?.replace('Bearer ', '') ?? token, args);
       const fault = takeFault([...(this.faults.get(name) ?? []), ...((method.writes && thread?.faults) || [])], args);
+      if (fault && thread) thread.strikes++;
       const waitSeconds = fault?.kind === 'limited' ? (fault.retryAfterSeconds ?? 1) : this.#overRate(name, args);
       if (waitSeconds) {
         if (!fault) harm('ratelimited');

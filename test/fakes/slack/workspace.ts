@@ -51,6 +51,7 @@ export class Thread {
   readonly history: string[] = [];
   readonly calls: { at: number; method: string; ok: boolean }[] = [];
   readonly faults = new Set<Fault>();
+  strikes = 0;
   /** Where a deleted message was is still known, so that a call about it is counted here. */
   readonly everyTs = new Set<string>();
   ts: string | undefined;

@@ -87,6 +87,7 @@ export function conversationIn(
     messages: () => topic.shown(),
     history: () => [...topic.history],
     calls: () => [...topic.calls],
+    strikes: () => topic.strikes,
     fail(fault) {
       const own = { ...fault };
       topic.faults.add(own);

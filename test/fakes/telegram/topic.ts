@@ -19,6 +19,7 @@ export class Topic {
   history: string[] = [];
   calls: { at: number; method: string; ok: boolean }[] = [];
   faults = new Set<Fault>();
+  strikes = 0;
   #draft: (Content & { id: number; canStop: boolean; at: number }) | undefined;
 
   get draft() {
@@ -41,6 +42,7 @@ export class Topic {
   /** The fault that strikes a call with this text, if any. */
   takeFault(text: string): Fault | undefined {
     const fault = [...this.faults].find(({ containing = '', times }) => times !== 0 && text.includes(containing));
+    if (fault) this.strikes++;
     if (fault?.times) fault.times--;
     return fault;
   }
