@@ -3,6 +3,7 @@ import { Command } from 'commander';
 import { UserError } from '../base/log.ts';
 import manifest from '../package.json' with { type: 'json' };
 import type { ChatOptions } from './chat/chat.ts';
+import { addSetupCommands } from './setup-commands.ts';
 
 const serve =
   (...roles: ('gateway' | 'worker')[]) =>
@@ -14,7 +15,16 @@ const program = new Command('patchbay')
   .version(manifest.version)
   .showHelpAfterError('Run patchbay --help to see what there is.');
 
-program.command('start').description('run a gateway and one worker').action(serve('gateway', 'worker'));
+const start = () => serve('gateway', 'worker')({});
+
+program
+  .command('start')
+  .description('run a gateway and one worker')
+  .action(async () => {
+    if (process.stdin.isTTY) await (await import('./init/init.ts')).offerInit();
+    await start();
+  });
+addSetupCommands(program, start);
 program
   .command('gateway')
   .description('run only the gateway: the bots, the database and the API')

@@ -1,17 +1,14 @@
 // Markdown to rich text, for platforms that have no headings, lists or tables of their own.
 import { decodeHTMLStrict } from 'entities';
 import type { MarkedToken, Token, Tokens } from 'marked';
-import { lex, TooTangled } from './lex.ts';
+import { type Emphasis, isAccidental, lex, SAFE_URL, TooTangled } from '../../protocol/lexer/lex.ts';
 import type { RichText, Span, Style } from './rich-text.ts';
 import { hasStrayCells, layOutTable } from './table.ts';
 
-/** Other schemes can mention people (`tg://user`) or open other apps. */
-const SAFE_URL = /^(https?:\/\/[^\s/]|mailto:)\S*$/i;
 const INLINE_STYLES = { strong: 'bold', em: 'italic', del: 'strike' } as const;
 /** A table's headings are repeated in each of its records, which must not multiply a message. */
 const GROWTH = { freeChars: 20_000, times: 5 };
 
-type Emphasis = Tokens.Strong | Tokens.Em | Tokens.Del;
 type LinkTest = (url: URL) => boolean;
 
 /**
@@ -29,13 +26,6 @@ export function parseMarkdown(markdown: string, isLinkable: LinkTest = () => tru
     if (!(error instanceof TooTangled)) throw error;
   }
   return { text: source.trim(), spans: [] };
-}
-
-/** Markdown sees emphasis in `__init__`, `2*3*4`, `src/*.ts, lib/*.js` and `3~5 or 7~9`, and would eat the marks. */
-function isAccidental({ type, raw, text }: Emphasis, before: string): boolean {
-  if (type === 'del') return !raw.startsWith('~~');
-  if (raw.startsWith('_')) return /^__\w+__$/.test(raw);
-  return (before === '/' && text.endsWith('/')) || (type === 'em' && /[a-z\d)]/i.test(before));
 }
 
 class Writer {

@@ -41,7 +41,7 @@ export async function transcribe(endpoint: Endpoint, file: StoredFile, audio: Bu
   const ending = ENDINGS[file.mediaType.split(';')[0] ?? ''] ?? extname(file.name).toLowerCase();
   const body = new FormData();
   body.set('model', model);
-  body.set('file', new Blob([audio], { type: file.mediaType }), `voice${ending}`);
+  body.set('file', new Blob([new Uint8Array(audio)], { type: file.mediaType }), `voice${ending}`);
   const headers: Record<string, string> = apiKey ? { authorization: `Bearer ${apiKey}` } : {};
   const signal = deadline(TRANSCRIBE_MS, stop);
 

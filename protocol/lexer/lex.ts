@@ -14,6 +14,18 @@ const BOLD = /^\*\*(?![\s*])[^*\n]+(?<!\s)\*\*(?!\*)/;
 /** The characters of scripts that put no space beside punctuation, and that punctuation. */
 const CJK = /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Hangul}\u3000-\u303f\u30fc\uff00-\uffef]/u;
 
+/** Other schemes can mention people (`tg://user`) or open other apps. */
+export const SAFE_URL = /^(https?:\/\/[^\s/]|mailto:)\S*$/i;
+
+export type Emphasis = Tokens.Strong | Tokens.Em | Tokens.Del;
+
+/** Markdown sees emphasis in `__init__`, `2*3*4`, `src/*.ts, lib/*.js` and `3~5 or 7~9`, and would eat the marks. */
+export function isAccidental({ type, raw, text }: Emphasis, before: string): boolean {
+  if (type === 'del') return !raw.startsWith('~~');
+  if (raw.startsWith('_')) return /^__\w+__$/.test(raw);
+  return (before === '/' && text.endsWith('/')) || (type === 'em' && /[a-z\d)]/i.test(before));
+}
+
 export class TooTangled extends Error {}
 
 /** Paragraphs that would cost too much come back as plain text. Throws `TooTangled` if the blocks would. */
