@@ -2,6 +2,7 @@
 import { z } from 'zod';
 import { platformOf } from '../../protocol/ids.ts';
 import { type Person, Role } from '../../protocol/policy.ts';
+import { roleOfToken } from '../access/token-role.ts';
 import { API_PLATFORM } from '../identity.ts';
 import type { Work } from '../sessions/work.ts';
 import { Setting } from '../settings/setting.ts';
@@ -39,7 +40,7 @@ export async function identitiesOf(work: Work, { id }: Pick<Person, 'id'>): Prom
 
 /** Their role in a repo, or without one, the best that they have anywhere. Nothing, for a stranger. */
 export async function roleOf(work: Work, person: Pick<Person, 'id'>, repo?: string | null): Promise<Role | undefined> {
-  if (platformOf(person.id) === API_PLATFORM) return 'admin';
+  if (platformOf(person.id) === API_PLATFORM) return roleOfToken(work.tx, person.id);
   const { admins, members, slackWorkspaceRole } = work.context.config;
   const ids = await identitiesOf(work, person);
   if (ids.some((id) => admins.includes(id))) return 'admin';
