@@ -11,7 +11,7 @@ import { faultKinds } from './faults.ts';
 import { type Sabotage, stageProduct } from './sabotage.ts';
 import { type Blow, storm } from './storm.ts';
 import { storyOf } from './story.ts';
-import { trafficIn } from './traffic.ts';
+import { shortfallsIn, trafficIn } from './traffic.ts';
 import { startWorld, type World } from './world.ts';
 
 /** Once all is healed, whatever has not moved for this long is stuck. It outlasts the product's time-outs and back-offs. */
@@ -52,12 +52,7 @@ export async function runSuite({ seed, faults, sabotage, onProgress, signal = ne
 
     const evidence = await gatherEvidence(world, crowd, blows);
     const traffic = trafficIn(evidence, faults);
-    const violations = [
-      ...violationsIn(evidence),
-      ...traffic
-        .filter(({ count, least }) => count < least)
-        .map(({ name, count, least }) => ({ checker: 'enough-traffic', problem: `${name}: ${count}, under ${least}` })),
-    ];
+    const violations = [...violationsIn(evidence), ...shortfallsIn(evidence, faults)];
     const seconds = Math.round((Date.now() - startedAtMs) / 1000);
     const report = [
       ...table('Faults that met traffic', tally(blows.flatMap(({ struck, kind }) => (struck ? kind : [])))),

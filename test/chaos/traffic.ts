@@ -48,3 +48,8 @@ export function trafficIn({ conversations, blows }: Evidence, faults: number) {
   }));
   return [{ name: 'faults', count: blows.filter(({ struck }) => struck).length, least: faults }, ...counts];
 }
+
+export const shortfallsIn = (evidence: Evidence, faults: number) =>
+  trafficIn(evidence, faults)
+    .filter(({ count, least }) => count < least)
+    .map(({ name, count, least }) => ({ checker: 'enough-traffic', problem: `${name}: ${count}, under ${least}` }));

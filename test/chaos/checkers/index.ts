@@ -10,7 +10,7 @@ import {
   recoversUnaided,
   storedBeforeAcknowledged,
 } from './messages.ts';
-import { oneTapDecides, resultsAreTrue, runsOnceAndOnRecord, runsOnlyIfAllowed } from './tools.ts';
+import { oneTapDecides, resultsAreTrue, resumesAreBounded, runsOnceAndOnRecord, runsOnlyIfAllowed } from './tools.ts';
 import {
   attemptsOutliveGateways,
   logIsOneLine,
@@ -23,7 +23,7 @@ export const CHECKERS = {
   'commit-then-acknowledge': [storedBeforeAcknowledged, answeredOnceOrExplained, enteredInOrder],
   'database-is-truth': [nothingShownIsForgotten, recoversUnaided],
   'one-owner': [logIsOneLine, onlyTheOwnerActs, attemptsOutliveGateways],
-  'no-effect-twice': [runsOnceAndOnRecord, resultsAreTrue],
+  'no-effect-twice': [runsOnceAndOnRecord, resultsAreTrue, resumesAreBounded],
   'approvals-bind': [runsOnlyIfAllowed, oneTapDecides],
   'answers-arrive': [shownOnceInOrder, outboxMatchesChat, withinPlatformLimits],
   'valid-transcript': [modelAcceptsEveryRequest, transcriptIsWhole],

@@ -1,4 +1,5 @@
 // Promises 4 and 5, judged by the ledger that the tool itself writes.
+import { LIMITS } from '../../../protocol/limits.ts';
 import { effectIn, OUTCOME_UNKNOWN } from '../words.ts';
 import { callsIn, eventsOf, inEach } from './reading.ts';
 
@@ -24,6 +25,11 @@ export const resultsAreTrue = inEach(function* (conversation) {
     if (outcome === 'unknown' && !warnedOf.includes(effect))
       yield `nobody was told that ${effect} has no known outcome`;
   }
+});
+
+export const resumesAreBounded = inEach(function* ({ states }) {
+  for (const { turn, status, resumes } of states)
+    if (status === 'running' && resumes > LIMITS.resumesPerTurn) yield `turn ${turn} was resumed too often`;
 });
 
 /** The first tap of the asker's to be stored is the decision, unless a stop or a message closed the card before it. */

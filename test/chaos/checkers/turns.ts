@@ -1,5 +1,4 @@
 // Promises 3 and 7: one writer at a time, and a log that makes a valid transcript.
-import { LIMITS } from '../../../protocol/limits.ts';
 import { LEASE_MS } from '../world.ts';
 import { callsIn, eventsOf, inEach, overall, pairs, replyOf } from './reading.ts';
 
@@ -36,8 +35,6 @@ export const onlyTheOwnerActs = inEach(function* (conversation, evidence) {
 /** An attempt that its worker has begun is lost only with that worker, with its lease, or by a move. */
 export const attemptsOutliveGateways = inEach(function* (conversation, { blows }) {
   for (const [running, next] of pairs(conversation.states)) {
-    if (next.resumes > LIMITS.resumesPerTurn && next.status !== 'failed')
-      yield `turn ${next.turn} was resumed too often`;
     if (running.status !== 'running' || next.turn !== running.turn || next.resumes <= running.resumes) continue;
     const { turn, attempt, worker } = running;
     const wasBegun = conversation.events.some(
