@@ -1,12 +1,12 @@
 // `start`, `gateway` and `worker`: the same wiring, with one part or both.
 import { hostname } from 'node:os';
 import { join } from 'node:path';
-import { SECOND_MS } from '../base/clock.ts';
 import { createLogger, type Logger, UserError } from '../base/log.ts';
 import { Redactor } from '../base/redact.ts';
 import { newToken } from '../gateway/tokens.ts';
 import { forbidCoreDumps } from '../worker/process/core-dumps.ts';
-import { credentialOf, resolveRepos } from '../worker/workspace/repos.ts';
+import type { Worker } from '../worker/worker.ts';
+import { credentialOf, type Repo, resolveRepos } from '../worker/workspace/repos.ts';
 import { localUrl } from './address.ts';
 import { adviceFor, gatewayGaps, workerGaps } from './advice.ts';
 import { type Config, loadConfig } from './config.ts';
@@ -14,9 +14,8 @@ import { ADMIN_TOKEN_FILE, GATEWAY_URL_FILE, gatewayIdOf, homePath, prepareHome,
 import { commandLine } from './invocation.ts';
 import { lockHome } from './lock.ts';
 import { writeLogLine } from './log-output.ts';
+import { stopOnSignal } from './stopping.ts';
 import { tuneForTurns } from './tuning.ts';
-
-const SHUTDOWN_MS = 10 * SECOND_MS;
 
 interface Setup {
   home: string;
@@ -25,7 +24,7 @@ interface Setup {
   redactor: Redactor;
 }
 
-export async function serve(roles: ('gateway' | 'worker')[], _options: { join?: boolean } = {}): Promise<void> {
+export async function serve(roles: ('gateway' | 'worker')[], options: { join?: boolean } = {}): Promise<void> {
   forbidCoreDumps();
   const home = homePath(process.env);
   prepareHome(home);
@@ -55,31 +54,48 @@ export async function serve(roles: ('gateway' | 'worker')[], _options: { join?: 
         `To become its first admin, send the bot this in a DM: ${config.telegram.botToken ? '' : '@bot '}/pair ${code}`,
       );
   }
-  if (repos) {
-    const gatewayUrl = gateway?.url ?? config.gatewayUrl ?? localUrl(config.host, config.port);
-    const token = gateway ? await gateway.enrolLocalWorker(hostname()) : (config.workerToken ?? noWorkerToken(home));
-    redactor.add(token);
-    const { startWorker } = await import('../worker/worker.ts');
-    const worker = startWorker({ ...setup, gatewayUrl, token, repos, environment });
+  const worker = repos && (await launchWorker({ ...setup, repos, environment }, gateway, options));
+  if (repos && worker) {
     closers.push(worker.close);
-    if (gateway) await worker.linked;
-    else void worker.linked.then(() => log.info(`Linked to the gateway at ${gatewayUrl}`));
     report.push(`The worker has ${repos.map(({ name }) => name).join(', ') || 'no repo'}, and uses ${config.model}.`);
     const problem = await worker.sandboxProblem;
     if (problem) report.push(`Commands run with no sandbox. ${problem}`);
   }
   if (gateway) report.push(`To talk to it from another terminal: ${commandLine(home, 'chat')}`);
-  // Until here a signal simply kills. The listeners stay, because under npm each signal arrives twice.
-  const stopRequested = new Promise((resolve) => process.on('SIGINT', resolve).on('SIGTERM', resolve));
+  async function close(): Promise<void> {
+    for (const each of closers.reverse()) await each();
+  }
+  // Until here a signal simply kills.
+  const stopped = stopOnSignal(close, worker, config.drainSeconds);
   const gaps = [...(repos ? workerGaps(config, repos) : []), ...(gateway ? gatewayGaps(config) : [])];
   process.stdout.write(`${report.join('\n')}\n${adviceFor(gaps, join(home, '.env'))}`);
 
   tuneForTurns();
-  await stopRequested;
-  // Being killed loses nothing either, so a tidy stop is worth only a short wait.
-  setTimeout(() => process.exit(), SHUTDOWN_MS);
-  for (const close of closers.reverse()) await close();
-  process.exit();
+  await stopped;
+}
+
+async function launchWorker(
+  setup: Setup & { repos: Repo[]; environment: NodeJS.ProcessEnv },
+  gateway: Awaited<ReturnType<typeof launchGateway>> | undefined,
+  options: { join?: boolean },
+): Promise<Worker> {
+  const { home, config, log, redactor } = setup;
+  const token = gateway ? await gateway.enrolLocalWorker(hostname()) : (config.workerToken ?? noWorkerToken(home));
+  redactor.add(token);
+  const { startWorker } = await import('../worker/worker.ts');
+  if (gateway) {
+    const worker = startWorker({ ...setup, addresses: [{ url: gateway.url }], token });
+    await worker.linked;
+    return worker;
+  }
+  const { gatewayAddresses, rememberGateway } = await import('./joining.ts');
+  const worker = startWorker({ ...setup, addresses: await gatewayAddresses(config), token });
+  void worker.linked.then(() => {
+    if (!options.join) return log.info('Linked to the gateway');
+    const saved = `The address and the token are saved in ${rememberGateway(home, config)}.`;
+    process.stdout.write(`Joined. ${saved}\nFrom now on, start this worker with: ${commandLine(home, 'worker')}\n`);
+  });
+  return worker;
 }
 
 async function launchGateway({ home, config, log, redactor }: Setup) {
@@ -100,6 +116,6 @@ async function launchGateway({ home, config, log, redactor }: Setup) {
 function noWorkerToken(home: string): never {
   throw new UserError(
     `A worker needs PATCHBAY_WORKER_TOKEN, and PATCHBAY_GATEWAY_URL if the gateway is elsewhere. Add them to ${join(home, '.env')}.\n` +
-      `Create the token on the gateway with POST /api/v1/workers. Or run both on one machine with: ${commandLine(home, 'start')}`,
+      `Creating a worker in the console, or with POST /api/v1/workers, gives a command that does so. Or run both on one machine with: ${commandLine(home, 'start')}`,
   );
 }

@@ -3,18 +3,18 @@ import { DAY_MS, every, HOUR_MS, MINUTE_MS, SECOND_MS } from '../base/clock.ts';
 import { pruneFiles, pruneSessions } from '../db/queries/housekeeping.ts';
 import { pruneInbox } from '../db/queries/inbox.ts';
 import { pruneOutbox } from '../db/queries/outbox.ts';
-import { anyQueuedOrRunning, claimExpired, claimUnexplained } from '../db/queries/queue.ts';
+import { anyQueuedOrRunning, awaitedWorkers, claimExpired, claimUnexplained } from '../db/queries/queue.ts';
 import type { Context } from './context.ts';
 import { shelveIdle } from './housekeeping/shelving.ts';
+import { timingsOf } from './link/config.ts';
 import { giveUpOnErrands } from './link/errands.ts';
 import { mergeDuplicates } from './memory/tidy.ts';
-import { explainWait, QUIET_WAIT_MS } from './sessions/explain-wait.ts';
+import { explainWait } from './sessions/explain-wait.ts';
+import { moveStranded } from './sessions/moves.ts';
 import { indexSessions } from './sessions/search-index.ts';
 import { transact } from './sessions/transact.ts';
 import { interrupt } from './sessions/turns.ts';
 
-const SWEEP_MS = 5 * SECOND_MS;
-const LEASE_MS = MINUTE_MS;
 /** Far longer than any platform goes on redelivering. */
 const KEEP_DELIVERED_MS = 7 * DAY_MS;
 
@@ -22,18 +22,25 @@ const KEEP_DELIVERED_MS = 7 * DAY_MS;
 const lastContact = new WeakMap<Context, number>();
 
 export async function sweep(context: Context): Promise<void> {
+  const { leaseMs, quietWaitMs } = timingsOf(context.config);
   if (context.db.shared) context.signals.emit({ type: 'sweep' });
   const anyActive = await context.db.query(anyQueuedOrRunning);
-  if (Date.now() - (lastContact.get(context) ?? Date.now()) > 3 * SWEEP_MS) context.resetUptime();
+  if (Date.now() - (lastContact.get(context) ?? Date.now()) > Math.max(leaseMs / 4, 2 * SECOND_MS))
+    context.resetUptime();
   lastContact.set(context, Date.now());
   if (!anyActive) return;
   context.signals.emit({ type: 'queued' });
   await transact(context, async (work) => {
     // While the gateway or the database was away, no worker could renew its leases.
-    const expired = context.uptimeMs() >= LEASE_MS ? await claimExpired(work.tx, LEASE_MS) : [];
-    for (const row of expired) await interrupt(work.adopt(row));
-    if (context.uptimeMs() < QUIET_WAIT_MS) return;
-    for (const row of await claimUnexplained(work.tx, QUIET_WAIT_MS)) await explainWait(work.adopt(row));
+    const expired = context.uptimeMs() >= leaseMs ? await claimExpired(work.tx, leaseMs) : [];
+    for (const session of expired.map((row) => work.adopt(row))) {
+      session.row.lapsedAtSeq = session.row.lastSeq;
+      await interrupt(session);
+    }
+    if (context.uptimeMs() < quietWaitMs) return;
+    await moveStranded(work, await awaitedWorkers(work.tx));
+    for (const session of (await claimUnexplained(work.tx, quietWaitMs)).map((row) => work.adopt(row)))
+      if (!session.changed) await explainWait(session);
   });
 }
 
@@ -63,7 +70,7 @@ export async function keepSweeping(context: Context): Promise<void> {
       task(context).catch((err) => context.log.error({ err }, 'A sweep failed')),
     );
   await Promise.all([
-    repeat(SWEEP_MS, sweep),
+    repeat(timingsOf(context.config).sweepMs, sweep),
     repeat(MINUTE_MS, tidy),
     // Someone who keeps no idle workspace is short of disk, and wants it back soon.
     repeat(context.config.keepWorkspacesHours === 0 ? SECOND_MS : 5 * MINUTE_MS, shelve),

@@ -19,7 +19,8 @@ export const Ask = z.discriminatedUnion('kind', [
   }),
   z.object({ kind: z.literal('question'), callId: Id, question: z.string().max(1500), options: Options.max(8) }),
   z.object({ kind: z.literal('plan'), callId: Id, plan: z.string() }),
-  z.object({ kind: z.literal('continue'), reason: z.string().max(500) }),
+  /** With `parked`, nobody is asked: a worker is stopping, and the turn goes on when one can take it. */
+  z.object({ kind: z.literal('continue'), reason: z.string().max(500), parked: z.boolean().optional() }),
   z.object({ kind: z.literal('budget'), reason: z.string().max(1000) }),
   z.object({ kind: z.literal('repo'), options: Options }),
 ]);

@@ -31,6 +31,15 @@ export type Bundle = z.infer<typeof Bundle>;
 /** Keys of `state` events. */
 export const BUNDLE_KEY = 'bundle';
 export const FORKED_FROM_KEY = 'forked from';
+export const SHELVED_KEY = 'shelved';
+export const MOVED_KEY = 'moved';
+
+/** With `whole`, the old worker had just stored the files as they stood. */
+export const Moved = z.object({ whole: z.boolean() });
+export type Moved = z.infer<typeof Moved>;
+
+/** The command, and the errand that stores a session's files so that it can leave a worker that is still there. */
+export const MOVE = 'move';
 
 /** The errand that removes an idle workspace. A new bundle must enter the log first, and the errand be sent again. */
 export const SHELVE = 'shelve';

@@ -13,13 +13,18 @@ import { RepoSource } from './repos.ts';
 
 export const PROTOCOL_VERSION = 1;
 
-/** Silence this long past a heartbeat means that the link is dead. */
-export const HEARTBEAT_GRACE_MS = 20_000;
-
 /** Silence for this long means that the link is dead: 35 s, with a heartbeat every 15. */
 export const silenceAfter = (heartbeatMs: number) => (heartbeatMs * 7) / 3;
 
-export const CLOSE = { invalidFrame: 4400, revoked: 4401, replaced: 4409, version: 4426, unavailable: 4503 } as const;
+export const CLOSE = {
+  invalidFrame: 4400,
+  revoked: 4401,
+  replaced: 4409,
+  /** From a worker that has stopped all its attempts, and is exiting. */
+  goodbye: 4410,
+  version: 4426,
+  unavailable: 4503,
+} as const;
 
 const Count = z
   .number()
@@ -46,7 +51,14 @@ export const WorkerInfo = z.object({
   repos: z.array(RepoName).max(1000),
   /** Those of `repos` that an admin added at run time. The gateway fills this in. */
   added: z.array(RepoName).default([]),
-  labels: z.array(Name).max(100),
+  /** Those of `repos` that it works on in a user's own checkout. */
+  inPlace: z.array(RepoName).max(1000).default([]),
+  labels: z.array(Label).max(100),
+  /** Any other worker is as good, so its sessions move by themselves when it is gone. */
+  pooled: z.boolean().default(false),
+  /** It has been told to stop, and takes no more turns. */
+  stopping: z.boolean().default(false),
+  version: Name.optional(),
   capacity: Count,
   model: Name,
   /** Models to offer in a picker, and the vendors that this worker can reach. */
@@ -92,6 +104,7 @@ export const WorkerFrame = z.discriminatedUnion('type', [
   /** `process` tells a reconnect from a second worker that uses the same token. */
   frame('hello', { version: Count, process: Id, info: WorkerInfo, attempts: z.array(AttemptRef) }),
   frame('heartbeat', { attempts: z.array(AttemptRef) }),
+  frame('stopping', {}),
   /** Events are checked apart from the frame: a bad one fails its turn, not the link. */
   frame('events', { ref: AttemptRef, afterSeq: Count, events: z.array(z.unknown()).min(1) }),
   /** The text being written for the event after `afterSeq`: its first `keep` characters stand, and `append` follows. */

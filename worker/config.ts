@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { RepoName } from '../protocol/frames.ts';
+import { Label, RepoName } from '../protocol/frames.ts';
 import { fromEnv, httpUrl, listOf, token, wholeNumber } from '../protocol/settings.ts';
 import { ATTACHMENT_SETTINGS } from './attachments/config.ts';
 import { COMPACTION_SETTINGS } from './compaction/config.ts';
@@ -11,6 +11,7 @@ import { SHIP_SETTINGS } from './ship/config.ts';
 import { TOOL_SETTINGS } from './tools/config.ts';
 
 const secret = { secret: true };
+const Flag = z.union([z.boolean(), z.stringbool()], 'expected true or false').default(false);
 
 /** `path`, `url` or `name=…`. Without a name, the last part of the path is the name. */
 const Repo = z
@@ -29,6 +30,11 @@ export const WorkerConfig = z.object({
   repos: fromEnv('PATCHBAY_REPOS', listOf(Repo).default([])),
   inPlace: fromEnv('PATCHBAY_IN_PLACE', listOf(RepoName).default([])),
   capacity: fromEnv('PATCHBAY_CAPACITY', wholeNumber(1, 10_000).default(100)),
+  labels: fromEnv('PATCHBAY_LABELS', listOf(Label).default([])),
+  pooled: fromEnv('PATCHBAY_POOLED', Flag),
+  drainSeconds: fromEnv('PATCHBAY_DRAIN_SECONDS', wholeNumber(0, 86_400).default(30)),
+  allowPlainHttp: fromEnv('PATCHBAY_ALLOW_PLAIN_HTTP', Flag),
+  gatewayCa: fromEnv('PATCHBAY_GATEWAY_CA', z.string('expected the path of a PEM file').optional()),
   ...MODEL_SETTINGS,
   ...COMPACTION_SETTINGS,
   ...TOOL_SETTINGS,

@@ -2,6 +2,8 @@
 import { join } from 'node:path';
 import type { Logger } from '../base/log.ts';
 import type { Redactor } from '../base/redact.ts';
+import manifest from '../package.json' with { type: 'json' };
+import type { Ask } from '../protocol/ask.ts';
 import { type AttemptRef, type GatewayFrame, sameAttempt } from '../protocol/frames.ts';
 import { Agent } from './agent/agent.ts';
 import { Attempt, type AttemptParts } from './attempt.ts';
@@ -9,7 +11,7 @@ import type { WorkerConfig } from './config.ts';
 import { Errands } from './errands.ts';
 import { EXTENSIONS } from './extensions.ts';
 import { Calls } from './link/calls.ts';
-import { Link } from './link/link.ts';
+import { type GatewayAddress, Link } from './link/link.ts';
 import { Models } from './models/index.ts';
 import type { Environment } from './process/environment.ts';
 import { Spawner } from './process/spawner.ts';
@@ -19,7 +21,7 @@ import { Workspaces } from './workspace/workspaces.ts';
 
 export interface WorkerOptions {
   config: WorkerConfig;
-  gatewayUrl: string;
+  addresses: GatewayAddress[];
   token: string;
   repos: Repo[];
   /** The caller holds its lock. */
@@ -35,14 +37,23 @@ export interface Worker {
   linked: Promise<void>;
   /** Why commands run with no sandbox, and how to get one. */
   sandboxProblem: Promise<string | undefined>;
+  /** How many turns it is running. */
+  running(): number;
+  /** Takes no more turns. Resolves when none is running. */
+  drain(): Promise<void>;
+  /** Has each turn stop before its next model call, and go back in the queue. */
+  park(): void;
+  /** Cuts off whatever is still running. */
   close(): Promise<void>;
 }
+
+const PARK: Ask = { kind: 'continue', reason: 'The worker is stopping.', parked: true };
 
 const isLater = (a: AttemptRef, b: AttemptRef) => (a.turn - b.turn || a.attempt - b.attempt) > 0;
 
 export function startWorker({
   config,
-  gatewayUrl,
+  addresses,
   token,
   repos,
   home,
@@ -54,18 +65,22 @@ export function startWorker({
   const current = () => [...attempts.values()].filter(({ revoked }) => !revoked);
   const spawner = new Spawner();
   const models = new Models(config, join(home, '.env'));
-  const workspaces = new Workspaces({ home, repos, spawner, environment, config, log, gatewayUrl });
+  const workspaces = new Workspaces({ home, repos, spawner, environment, config, log, gatewayUrl: addresses[0]?.url });
   const agent = new Agent(models);
   const materials = { config, home, environment, log, redactor, spawner, models, workspaces, agent };
   agent.extensions.push(...EXTENSIONS.map((create) => create(materials)));
   const commands = agent.extensions.flatMap(({ advertised = [] }) => advertised);
   const link = new Link({
-    gatewayUrl,
+    addresses,
     token,
     info: {
       repos: repos.map(({ name }) => name),
       added: [],
-      labels: [],
+      inPlace: repos.flatMap(({ name, inPlace }) => (inPlace ? name : [])),
+      labels: config.labels,
+      pooled: config.pooled,
+      stopping: false,
+      version: manifest.version,
       capacity: config.capacity,
       commands,
       ...models.offered,
@@ -73,6 +88,7 @@ export function startWorker({
     log,
     liveAttempts: () => current().map(({ dispatch }) => dispatch.ref),
     onFrame,
+    onRevoked: revokeAll,
   });
   const parts: AttemptParts = {
     link,
@@ -87,6 +103,16 @@ export function startWorker({
   const errands = new Errands(parts, agent);
   let onLinked = () => {};
   const linked = new Promise<void>((resolve) => (onLinked = resolve));
+
+  let parking: Ask | undefined;
+
+  function revokeAll(): void {
+    for (const attempt of attempts.values()) attempt.revoke();
+  }
+
+  async function allFinished(): Promise<void> {
+    while (attempts.size > 0) await Promise.all([...attempts.values()].map(({ finished }) => finished));
+  }
 
   function find(ref: AttemptRef): Attempt | undefined {
     const attempt = attempts.get(ref.sessionId);
@@ -105,12 +131,12 @@ export function startWorker({
     } else if (frame.type === 'welcome') {
       for (const attempt of current()) {
         const cursor = frame.cursors.find(({ ref }) => sameAttempt(ref, attempt.dispatch.ref));
-        if (cursor) attempt.relinked(cursor.seq, cursor.halt);
+        if (cursor) attempt.relinked(cursor.seq, cursor.halt ?? parking);
         else attempt.revoke();
       }
       parts.calls.resend();
       onLinked();
-    } else if (frame.type === 'ack') find(frame.ref)?.acknowledge(frame.seq, frame.halt);
+    } else if (frame.type === 'ack') find(frame.ref)?.acknowledge(frame.seq, frame.halt ?? parking);
     else if (frame.type === 'steer') find(frame.ref)?.steer(frame.input);
     else if (frame.type === 'rebrief') find(frame.ref)?.rebrief(frame);
     else if (frame.type === 'errand') void errands.run(frame);
@@ -126,11 +152,19 @@ export function startWorker({
   return {
     linked,
     sandboxProblem: workspaces.sandbox.problem(),
+    running: () => attempts.size,
+    drain() {
+      link.announceStop();
+      return allFinished();
+    },
+    park() {
+      parking = PARK;
+    },
     async close() {
+      // In this order: after goodbye, the gateway may give these sessions to others.
+      revokeAll();
       shutdown.abort();
-      await running;
-      for (const attempt of attempts.values()) attempt.revoke();
-      await Promise.all([...attempts.values()].map(({ finished }) => finished));
+      await Promise.all([running, allFinished()]);
       await Promise.allSettled(agent.extensions.map((extension) => extension.close?.()));
       spawner.close();
     },

@@ -1,14 +1,19 @@
-import { and, asc, eq, getTableColumns, isNull, sql } from 'drizzle-orm';
+import { and, asc, eq, getTableColumns, isNull, ne, type SQL, sql } from 'drizzle-orm';
 import type { PgUpdateSetSource } from 'drizzle-orm/pg-core';
 import type { WorkerInfo } from '../../protocol/frames.ts';
 import type { Tx } from '../database.ts';
 import { fromNow, now } from '../prepared.ts';
 import { workers } from '../schema.ts';
 
-export type WorkerRow = typeof workers.$inferSelect;
+/** A worker is online if it has a socket and has lately been heard on it. */
+export type WorkerRow = typeof workers.$inferSelect & { online: boolean };
+export type WorkerSettings = Partial<Pick<WorkerRow, 'name' | 'labels' | 'allowedRepos' | 'ownerId' | 'draining'>>;
 
 const inService = isNull(workers.revokedAt);
+const online = sql<boolean>`${workers.linkId} is not null and ${workers.onlineUntil} > now()`;
+const withOnline = { ...getTableColumns(workers), online };
 const unlinked = { linkId: null, gatewayId: null };
+const heardFrom = (silenceMs: number) => ({ seenAt: now(), onlineUntil: fromNow(silenceMs) });
 
 /** Adds a worker, or gives a known one a new name and token. */
 export async function saveWorker(tx: Tx, { id, ...fields }: Pick<WorkerRow, 'id' | 'name' | 'tokenHash'>) {
@@ -18,56 +23,61 @@ export async function saveWorker(tx: Tx, { id, ...fields }: Pick<WorkerRow, 'id'
     .onConflictDoUpdate({ target: workers.id, set: { ...fields, revokedAt: null } });
 }
 
-export async function findWorkerByToken(tx: Tx, tokenHash: string): Promise<WorkerRow | undefined> {
-  return (
-    await tx
-      .select()
-      .from(workers)
-      .where(and(eq(workers.tokenHash, tokenHash), inService))
-  )[0];
-}
-
-/** A worker is online if it has a socket and was heard on it within `silenceMs`. */
-export function listWorkers(tx: Tx, silenceMs: number): Promise<(WorkerRow & { online: boolean })[]> {
-  const online = sql<boolean>`${workers.linkId} is not null and ${workers.seenAt} > ${fromNow(-silenceMs)}`;
-  return tx
-    .select({ ...getTableColumns(workers), online })
+const where = (tx: Tx, ...conditions: SQL[]) =>
+  tx
+    .select(withOnline)
     .from(workers)
-    .where(inService)
+    .where(and(...conditions))
     .orderBy(asc(workers.createdAt));
+
+export const listWorkers = (tx: Tx): Promise<WorkerRow[]> => where(tx, inService);
+
+export const linkedElsewhere = (tx: Tx, gatewayId: string): Promise<WorkerRow[]> =>
+  where(tx, online, ne(workers.gatewayId, gatewayId));
+
+/** Also one that is revoked. */
+export async function findWorker(tx: Tx, id: string): Promise<WorkerRow | undefined> {
+  return (await where(tx, eq(workers.id, id)))[0];
 }
 
-/** Returns false if there is no such worker in service. */
-async function change(tx: Tx, id: string, fields: PgUpdateSetSource<typeof workers>): Promise<boolean> {
-  const rows = await tx
-    .update(workers)
-    .set(fields)
-    .where(and(eq(workers.id, id), inService))
-    .returning({ id: workers.id });
-  return rows.length > 0;
+export async function findWorkerByToken(tx: Tx, tokenHash: string): Promise<WorkerRow | undefined> {
+  return (await where(tx, eq(workers.tokenHash, tokenHash), inService))[0];
 }
 
-export const markRevoked = (tx: Tx, id: string) => change(tx, id, { ...unlinked, revokedAt: now() });
-
-export const markLinked = (tx: Tx, id: string, link: { linkId: string; gatewayId: string; info: WorkerInfo }) =>
-  change(tx, id, { ...link, seenAt: now() });
-
-/** Returns false if this is no longer the worker's link. */
-export async function markSeen(tx: Tx, linkId: string): Promise<boolean> {
-  const rows = await tx
-    .update(workers)
-    .set({ seenAt: now() })
-    .where(eq(workers.linkId, linkId))
-    .returning({ id: workers.id });
-  return rows.length > 0;
+export async function lockWorkerByToken(tx: Tx, tokenHash: string): Promise<WorkerRow | undefined> {
+  return (await where(tx, eq(workers.tokenHash, tokenHash), inService).for('no key update'))[0];
 }
 
-export async function markUnlinked(tx: Tx, linkId: string): Promise<void> {
-  await tx.update(workers).set(unlinked).where(eq(workers.linkId, linkId));
+/** Returns nothing if there is no such worker in service. */
+async function change(tx: Tx, which: SQL, fields: PgUpdateSetSource<typeof workers>): Promise<WorkerRow | undefined> {
+  return (await tx.update(workers).set(fields).where(and(which, inService)).returning(withOnline))[0];
 }
+
+export const saveWorkerSettings = (tx: Tx, id: string, settings: WorkerSettings) =>
+  change(tx, eq(workers.id, id), { id, ...settings });
+
+export const saveWorkerInfo = (tx: Tx, id: string, info: WorkerInfo) => change(tx, eq(workers.id, id), { info });
+
+export const replaceToken = (tx: Tx, id: string, tokenHash: string) =>
+  change(tx, eq(workers.id, id), { ...unlinked, tokenHash });
+
+export const markRevoked = (tx: Tx, id: string) => change(tx, eq(workers.id, id), { ...unlinked, revokedAt: now() });
+
+export const markLinked = (
+  tx: Tx,
+  id: string,
+  link: Pick<WorkerRow, 'linkId' | 'gatewayId' | 'process' | 'info'>,
+  silenceMs: number,
+) => change(tx, eq(workers.id, id), { ...link, ...heardFrom(silenceMs) });
+
+/** Returns nothing if this is no longer the worker's link. */
+export const markSeen = (tx: Tx, linkId: string, silenceMs: number) =>
+  change(tx, eq(workers.linkId, linkId), heardFrom(silenceMs));
+
+/** Returns nothing if this was no longer the worker's link. */
+export const markUnlinked = (tx: Tx, linkId: string) =>
+  change(tx, eq(workers.linkId, linkId), { ...unlinked, seenAt: now() });
 
 export async function unlinkAllOf(tx: Tx, gatewayId: string): Promise<void> {
   await tx.update(workers).set(unlinked).where(eq(workers.gatewayId, gatewayId));
 }
-
-export const saveWorkerInfo = (tx: Tx, id: string, info: WorkerInfo) => change(tx, id, { info });

@@ -1,34 +1,34 @@
 import { createRoute } from '@hono/zod-openapi';
 import { z } from 'zod';
+import { findWorker, type WorkerSettings } from '../../db/queries/workers.ts';
+import { PageQuery, pageOf } from '../../protocol/api/shared.ts';
+import { NewWorker, Worker, WorkerChange, WorkerCredentials } from '../../protocol/api/workers.ts';
 import { Id } from '../../protocol/ids.ts';
+import type { Caller } from '../access/caller.ts';
 import type { Context } from '../context.ts';
-import { API_ADMIN } from '../identity.ts';
-import { enrolWorker, revokeWorker, workersInService } from '../link/presence.ts';
-import { transact } from '../sessions/transact.ts';
-import { errors, fail, json, jsonBody, newRouter } from './routing.ts';
+import { changeWorker, revokeWorker, rotateToken } from '../link/manage.ts';
+import { enrolWorker, statusOf } from '../link/presence.ts';
+import { fleetOf, isOpenTo, type Loaded } from '../link/routing.ts';
+import { identitiesOf, roleOf } from '../people/accounts.ts';
+import { reposOpenTo } from '../sessions/repos.ts';
+import type { Work } from '../sessions/work.ts';
+import { pageThrough } from './paging.ts';
+import { type ApiRequest, asCaller, errors, fail, json, jsonBody, newRouter, openTo } from './routing.ts';
 
-const Worker = z.object({
-  id: Id,
-  name: z.string(),
-  status: z.enum(['online', 'offline']),
-  repos: z.array(z.string()),
-  seenAt: z.iso.datetime().nullable(),
-});
-
-const NewWorker = z.strictObject({
-  name: z
-    .string()
-    .trim()
-    .min(1)
-    .max(100)
-    .regex(/^\P{Cc}*$/u, 'expected one line of text'),
-});
+const params = z.object({ id: Id });
+const oneWorker = { 200: json(Worker, 'The worker'), ...errors };
+const credentials = json(WorkerCredentials, 'Its token and the command that joins with it, shown only this once');
 
 const list = createRoute({
   method: 'get',
   path: '/workers',
-  summary: 'List workers',
-  responses: { 200: json(z.object({ items: z.array(Worker) }), 'Every worker that is not revoked'), ...errors },
+  summary: 'List workers, oldest first',
+  ...openTo('viewer'),
+  request: { query: PageQuery },
+  responses: {
+    200: json(pageOf(Worker), 'Those that are not revoked. Only admins see others’ private ones.'),
+    ...errors,
+  },
 });
 
 const create = createRoute({
@@ -36,41 +36,142 @@ const create = createRoute({
   path: '/workers',
   summary: 'Create a worker',
   request: { body: jsonBody(NewWorker) },
-  responses: { 201: json(z.object({ id: Id, token: z.string() }), 'Its token, shown only this once'), ...errors },
+  responses: { 201: credentials, ...errors },
+});
+
+const read = createRoute({
+  method: 'get',
+  path: '/workers/{id}',
+  summary: 'Read a worker',
+  request: { params },
+  responses: oneWorker,
+});
+
+const change = createRoute({
+  method: 'patch',
+  path: '/workers/{id}',
+  summary: 'Change a worker’s name, labels, allowed repos or owner',
+  request: { params, body: jsonBody(WorkerChange) },
+  responses: oneWorker,
+});
+
+const drain = createRoute({
+  method: 'post',
+  path: '/workers/{id}/drain',
+  summary: 'Let a worker finish its turns, and give it no more',
+  request: { params },
+  responses: oneWorker,
+});
+
+const undrain = createRoute({ ...drain, path: '/workers/{id}/undrain', summary: 'Give a drained worker turns again' });
+
+const rotate = createRoute({
+  method: 'post',
+  path: '/workers/{id}/rotate',
+  summary: 'Replace a worker’s token, cutting its link at once',
+  request: { params },
+  responses: { 200: credentials, ...errors },
 });
 
 const revoke = createRoute({
   method: 'delete',
   path: '/workers/{id}',
   summary: 'Revoke a worker, cutting its link at once',
-  request: { params: z.object({ id: Id }) },
+  request: { params },
   responses: { 204: { description: 'Revoked' }, ...errors },
 });
 
-export const workerRoutes = (context: Context) =>
-  newRouter()
+const noSuchWorker = (id: string) => fail(404, `There is no worker ${id}. GET /api/v1/workers lists them.`);
+
+function describe({ worker, running }: Loaded): Worker {
+  const { id, name, labels, allowedRepos, ownerId, gatewayId, info } = worker;
+  return {
+    ...{ id, name, status: statusOf(worker), drained: worker.draining },
+    ...{ repos: info?.repos ?? [], allowedRepos, labels, ownLabels: info?.labels ?? [], ownerId },
+    pooled: info?.pooled ?? false,
+    running,
+    capacity: info?.capacity ?? 0,
+    model: info?.model ?? null,
+    version: info?.version ?? null,
+    gatewayId: worker.online ? gatewayId : null,
+    seenAt: worker.seenAt?.toISOString() ?? null,
+    createdAt: worker.createdAt.toISOString(),
+  };
+}
+
+async function visibleTo(work: Work, { person, role }: Caller): Promise<Worker[]> {
+  const fleet = await fleetOf(work);
+  if (role === 'admin') return fleet.map(describe);
+  const [ids, open] = [await identitiesOf(work, person), await reposOpenTo(work, person)];
+  const known = (repos: string[]) => repos.filter((repo) => open.includes(repo));
+  return fleet
+    .filter(({ worker }) => isOpenTo(worker, ids))
+    .map(describe)
+    .map((each) => ({
+      ...each,
+      repos: known(each.repos),
+      allowedRepos: each.allowedRepos && known(each.allowedRepos),
+    }));
+}
+
+async function find(work: Work, id: string): Promise<Worker> {
+  return describe((await fleetOf(work)).find(({ worker }) => worker.id === id) ?? noSuchWorker(id));
+}
+
+async function apply(work: Work, id: string, settings: WorkerSettings): Promise<void> {
+  const { ownerId } = settings;
+  if (ownerId && !(await roleOf(work, { id: ownerId })))
+    fail(
+      400,
+      'ownerId: expected the id of someone who is admitted, such as telegram:123. GET /api/v1/people lists them.',
+    );
+  if (!(await changeWorker(work, id, settings))) noSuchWorker(id);
+}
+
+export function workerRoutes(context: Context) {
+  /** The token is in a variable, which other users' `ps` does not show as it does an argument. */
+  function credentialsOf(c: ApiRequest, id: string, token: string): WorkerCredentials {
+    const address = context.config.publicUrl ?? new URL(c.req.url).origin;
+    const url = /^[\w:/.-]+$/.test(address) ? address : `'${address.replaceAll("'", '%27')}'`;
+    return { id, token, command: `PATCHBAY_GATEWAY_URL=${url} PATCHBAY_WORKER_TOKEN=${token} patchbay worker --join` };
+  }
+  const changed = (c: ApiRequest, id: string, settings: WorkerSettings) =>
+    asCaller(context, c, (work) => apply(work, id, settings).then(() => find(work, id)));
+
+  return newRouter()
     .openapi(list, async (c) => {
-      const items = (await context.db.query(workersInService)).map(({ id, name, online, info, seenAt }) => ({
-        id,
-        name,
-        status: online ? ('online' as const) : ('offline' as const),
-        repos: info?.repos ?? [],
-        seenAt: seenAt?.toISOString() ?? null,
-      }));
-      return c.json({ items }, 200);
+      const all = await asCaller(context, c, visibleTo);
+      return c.json(
+        pageThrough(all, c.req.valid('query'), ({ createdAt, id }) => `${createdAt} ${id}`),
+        200,
+      );
     })
     .openapi(create, async (c) => {
-      const { name } = c.req.valid('json');
-      const worker = await transact(context, async (work) => {
-        const enrolled = await enrolWorker(work.tx, name);
-        work.audit({ action: 'changed', person: API_ADMIN, detail: { worker: enrolled.id, to: { name } } });
+      const settings = c.req.valid('json');
+      const { id, token } = await asCaller(context, c, async (work) => {
+        const enrolled = await enrolWorker(work.tx, settings.name);
+        await apply(work, enrolled.id, settings);
         return enrolled;
       });
-      return c.json(worker, 201);
+      return c.json(credentialsOf(c, id, token), 201);
+    })
+    .openapi(read, async (c) => c.json(await asCaller(context, c, (work) => find(work, c.req.valid('param').id)), 200))
+    .openapi(change, async (c) => c.json(await changed(c, c.req.valid('param').id, c.req.valid('json')), 200))
+    .openapi(drain, async (c) => c.json(await changed(c, c.req.valid('param').id, { draining: true }), 200))
+    .openapi(undrain, async (c) => c.json(await changed(c, c.req.valid('param').id, { draining: false }), 200))
+    .openapi(rotate, async (c) => {
+      const { id } = c.req.valid('param');
+      const token = await asCaller(context, c, async (work) => {
+        const worker = await findWorker(work.tx, id);
+        if (id === worker?.gatewayId?.replace('gw_', 'wrk_'))
+          fail(409, 'This worker runs inside its gateway, and gets a new token at every start. Restart that instead.');
+        return rotateToken(work, id);
+      });
+      return c.json(credentialsOf(c, id, token ?? noSuchWorker(id)), 200);
     })
     .openapi(revoke, async (c) => {
       const { id } = c.req.valid('param');
-      if (!(await transact(context, (work) => revokeWorker(work, id, API_ADMIN))))
-        fail(404, `There is no worker ${id}. GET /api/v1/workers lists them.`);
+      if (!(await asCaller(context, c, (work) => revokeWorker(work, id)))) noSuchWorker(id);
       return c.body(null, 204);
     });
+}

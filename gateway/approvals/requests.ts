@@ -14,6 +14,8 @@ import type { Work } from '../sessions/work.ts';
 import { othersToAsk } from './approvers.ts';
 import { cardFor, closedCard, openCard, overflows } from './cards.ts';
 
+const PATCHBAY: Person = { id: 'patchbay', name: 'Patchbay' };
+
 const roomIn = (conversationId: string) => ({ whole: platformOf(conversationId) === API_PLATFORM });
 
 /** Parks the turn on a question of the gateway's own. */
@@ -26,6 +28,10 @@ export function ask(session: Session, question: Ask): Promise<void> {
 export async function raise(session: Session, question: Ask): Promise<void> {
   const { work } = session;
   const { id: sessionId, conversationId, principal } = session.row;
+  if (question.kind === 'continue' && question.parked) {
+    session.append({ type: 'decided', choice: 'allow', by: PATCHBAY });
+    return session.setStatus('queued');
+  }
   const id = newId('ask');
   const others = await othersToAsk(session, question);
   const copiedTo = (others ?? []).filter((personId) => personId !== conversationId);

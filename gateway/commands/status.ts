@@ -2,7 +2,7 @@ import { formatDuration } from '../../base/clock.ts';
 import { listDead } from '../../db/queries/outbox.ts';
 import { formatUsd, type SessionStatus } from '../../protocol/events.ts';
 import { inlineCode, literal, plural } from '../../protocol/markdown.ts';
-import { workersInService } from '../link/presence.ts';
+import { statusOf, workersInService } from '../link/presence.ts';
 import { profileOf } from '../sessions/briefing.ts';
 import type { Command } from './command.ts';
 
@@ -33,7 +33,7 @@ export const status: Command = {
       model && `Model: ${inlineCode(model)}`,
       `Mode: ${row.mode}`,
       worker
-        ? `Worker: ${literal(worker.name)} (${worker.online ? 'online' : 'offline'})`
+        ? `Worker: ${literal(worker.name)} (${statusOf(worker)})`
         : `Workers online: ${workers.filter(({ online }) => online).length}`,
       row.allowRules.length && `Always allowed: ${row.allowRules.map(inlineCode).join(', ')}`,
       queued && `Unread: ${plural(queued, 'message')}`,

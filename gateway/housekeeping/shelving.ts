@@ -2,7 +2,7 @@
 import { HOUR_MS } from '../../base/clock.ts';
 import { type ErrandRow, insertErrand } from '../../db/queries/errands.ts';
 import { claimIdle } from '../../db/queries/housekeeping.ts';
-import { BUNDLE_KEY, SHELVE, Shelved } from '../../protocol/checkpoints.ts';
+import { BUNDLE_KEY, SHELVE, SHELVED_KEY, Shelved } from '../../protocol/checkpoints.ts';
 import { ARCHIVED } from '../forges/following.ts';
 import { workersInService } from '../link/presence.ts';
 import { briefingFor } from '../sessions/briefing.ts';
@@ -10,14 +10,13 @@ import type { Session } from '../sessions/session.ts';
 import type { Work } from '../sessions/work.ts';
 import { dropReplacedPacks, unchangedSession } from './bundles.ts';
 
-const DONE_KEY = 'shelved';
 const SESSIONS_PER_ROUND = 10;
 
 export async function shelveIdle(work: Work, idleMs: number): Promise<void> {
   const workerIds = (await workersInService(work.tx)).flatMap(({ id, online }) => (online ? id : []));
   const endedMs = Math.min(idleMs, HOUR_MS);
   const due = { workerIds, idleMs, endedMs, archived: await ARCHIVED.all(work) };
-  const idle = await claimIdle(work.tx, { ...due, doneKey: DONE_KEY, limit: SESSIONS_PER_ROUND });
+  const idle = await claimIdle(work.tx, { ...due, doneKey: SHELVED_KEY, limit: SESSIONS_PER_ROUND });
   for (const row of idle) await askToShelve(work.adopt(row));
 }
 
@@ -39,7 +38,7 @@ export async function takeShelvingReport(work: Work, errand: ErrandRow, value: u
   const outcome = Shelved.safeParse(value).data ?? 'kept';
   if (typeof outcome === 'string') {
     if (await ARCHIVED.get(work, errand.sessionId)) await ARCHIVED.set(work, errand.sessionId, undefined);
-    return session.append({ type: 'state', key: DONE_KEY, value: outcome });
+    return session.append({ type: 'state', key: SHELVED_KEY, value: outcome });
   }
   session.append({ type: 'state', key: BUNDLE_KEY, value: outcome });
   await dropReplacedPacks(session, outcome);

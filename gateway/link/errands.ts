@@ -1,7 +1,15 @@
 // Errands are commands that only a worker can answer, and that wait for no turn. Each is a row until it is answered.
 import { MINUTE_MS } from '../../base/clock.ts';
-import { type ErrandRow, errandsOf, insertErrand, takeErrand, takeOverdueErrands } from '../../db/queries/errands.ts';
-import { SHELVE } from '../../protocol/checkpoints.ts';
+import {
+  type ErrandRow,
+  errandsOf,
+  insertErrand,
+  takeErrand,
+  takeOverdueErrands,
+  workersWithErrands,
+} from '../../db/queries/errands.ts';
+import type { WorkerRow } from '../../db/queries/workers.ts';
+import { MOVE, SHELVE } from '../../protocol/checkpoints.ts';
 import type { WorkerFrameOf } from '../../protocol/frames.ts';
 import { inlineCode } from '../../protocol/markdown.ts';
 import type { Invocation } from '../commands/command.ts';
@@ -9,13 +17,15 @@ import { COMMANDS } from '../commands/index.ts';
 import { withOffers } from '../commands/offers.ts';
 import type { Context } from '../context.ts';
 import { takeShelvingReport } from '../housekeeping/shelving.ts';
-import { roleOf } from '../people/accounts.ts';
+import { identitiesOf, roleOf } from '../people/accounts.ts';
 import { briefingFor } from '../sessions/briefing.ts';
 import { canServe } from '../sessions/explain-wait.ts';
+import { moveIfStranded, workerOf } from '../sessions/moves.ts';
 import { noAccessTo, reposFor } from '../sessions/repos.ts';
 import { transact } from '../sessions/transact.ts';
 import type { Work } from '../sessions/work.ts';
 import { workersInService } from './presence.ts';
+import { isOpenTo } from './routing.ts';
 import type { WorkerLink } from './worker-link.ts';
 
 const OVERDUE_MS = 5 * MINUTE_MS;
@@ -29,15 +39,22 @@ export async function sendErrand(
 ): Promise<void> {
   const { work, session, conversationId, sender, reply } = invocation;
   const repos = named ? [named] : await reposFor(session, sender);
+  const own = named || quietly || name === MOVE ? undefined : await workerOf(session);
+  if (own?.revokedAt) await moveIfStranded(session, own);
+  const ids = await identitiesOf(work, sender);
+  // Those that are sent quietly, and a move, run nothing of the sender's choosing.
+  const isOpen = (worker: WorkerRow) => isOpenTo(worker, ids) || (!!session.row.workerId && (quietly || name === MOVE));
+  if (own && !own.revokedAt && !isOpen(own))
+    return reply('This session is on someone else’s private worker, which answers only them.');
   const candidates = (await workersInService(work.tx)).filter(
-    ({ id, info, online }) => online && (named || canServe(session.row, id, info)),
+    (worker) => worker.online && isOpen(worker) && (named || canServe(session.row, worker.id, worker.info)),
   );
   const worker = candidates.find(({ info }) => repos.some((repo) => info?.repos.includes(repo)));
   const repo = repos.find((each) => worker?.info?.repos.includes(each));
   if (!worker || !repo)
     return quietly
       ? undefined
-      : reply('That needs this session’s worker, which is offline. Try again when /status shows it online.');
+      : reply('That needs this session’s worker, which is offline. Try again when /status shows it online, or /move.');
 
   const role = await roleOf(work, sender, repo);
   if (!role) return quietly ? undefined : reply(noAccessTo(repo));
@@ -59,6 +76,15 @@ export async function feedErrands({ db, log }: Context, link: WorkerLink): Promi
     for (const { id, frame } of await db.query((tx) => errandsOf(tx, link.workerId))) link.sendErrand({ ...frame, id });
   } catch (err) {
     log.error({ err }, 'Could not send errands');
+  }
+}
+
+/** For those whose signal was lost. */
+export async function feedAllErrands(context: Context): Promise<void> {
+  if (context.links.size === 0) return;
+  for (const workerId of await context.db.query(workersWithErrands).catch(() => [])) {
+    const link = context.links.get(workerId);
+    if (link) await feedErrands(context, link);
   }
 }
 

@@ -10,7 +10,9 @@ import type { Context } from '../context.ts';
 import { record, rejectEvents } from '../sessions/record.ts';
 import { transact } from '../sessions/transact.ts';
 import { answerCall } from './calls.ts';
+import { timingsOf } from './config.ts';
 import { takeReport } from './errands.ts';
+import { refresh } from './feed.ts';
 import type { WorkerLink } from './worker-link.ts';
 
 export async function handleFrame(context: Context, link: WorkerLink, frame: WorkerFrame): Promise<void> {
@@ -19,7 +21,14 @@ export async function handleFrame(context: Context, link: WorkerLink, frame: Wor
   else if (frame.type === 'heartbeat') await heartbeat(context, link, frame);
   else if (frame.type === 'call') await answerCall(context, link, frame);
   else if (frame.type === 'report') await takeReport(context, link, frame);
+  else if (frame.type === 'stopping') await retire(context, link);
   else link.socket.close(CLOSE.invalidFrame, 'Say hello only once.');
+}
+
+function retire(context: Context, link: WorkerLink): Promise<void> {
+  link.retire();
+  link.claimed = { ...link.claimed, stopping: true };
+  return refresh(context, link);
 }
 
 async function storeEvents(context: Context, link: WorkerLink, frame: WorkerFrameOf<'events'>): Promise<void> {
@@ -47,7 +56,9 @@ async function heartbeat(context: Context, link: WorkerLink, { attempts }: Worke
   // Answered first: the link is alive even if the database is slow.
   link.send({ type: 'heartbeat' });
   await context.db.query(async (tx) => {
-    if (!(await markSeen(tx, link.id))) return link.socket.terminate();
+    const worker = await markSeen(tx, link.id, timingsOf(context.config).silenceMs);
+    if (!worker) return link.socket.terminate();
+    link.update(worker);
     if (attempts.length === 0) return;
     const owned = await runningOn(tx, link.workerId);
     const live = attempts.filter((ref) => owned.some((each) => sameAttempt(ref, each)));

@@ -8,12 +8,15 @@ import { CLOSE, PROTOCOL_VERSION, WorkerFrame } from '../../protocol/frames.ts';
 import { LIMITS } from '../../protocol/limits.ts';
 import type { Context } from '../context.ts';
 import { failureLimit } from '../rate.ts';
+import { transact } from '../sessions/transact.ts';
 import { bearerOf, hashToken } from '../tokens.ts';
-import { feedErrands } from './errands.ts';
-import { fillSlots, steer, updateRepos } from './feed.ts';
+import { timingsOf } from './config.ts';
+import { Dispatcher } from './dispatcher.ts';
+import { feedAllErrands, feedErrands } from './errands.ts';
+import { refresh, steer } from './feed.ts';
 import { handleFrame } from './frames.ts';
-import { greet } from './hello.ts';
-import { SILENCE_MS } from './presence.ts';
+import { greet, REFUSALS } from './hello.ts';
+import { interruptAllOn } from './manage.ts';
 import type { WorkerLink } from './worker-link.ts';
 
 /** Read apart from the rest of hello, whose shape another version may have changed. */
@@ -30,14 +33,19 @@ export class LinkServer {
   constructor(context: Context) {
     this.#context = context;
     const { signals, links, closing } = context;
-    const fillAll = () => links.forEach((link) => void fillSlots(context, link));
-    signals.on('queued', closing, fillAll);
+    const dispatcher = new Dispatcher(context);
+    signals.on('queued', closing, () => void dispatcher.wake());
+    signals.on('sweep', closing, () => void feedAllErrands(context));
+    signals.on('worker', closing, ({ workerId }) => {
+      const link = links.get(workerId);
+      if (link) void refresh(context, link);
+    });
     signals.on('steered', closing, ({ workerId, ref }) => {
       const link = links.get(workerId);
       if (link) void steer(context, link, ref);
     });
     signals.on('settings', closing, ({ kind }) => {
-      if (kind === 'repo') for (const link of links.values()) void updateRepos(context, link);
+      if (kind === 'repo') for (const link of links.values()) void refresh(context, link);
       if (!BRIEFED_SETTINGS.includes(kind)) return;
       for (const link of links.values()) for (const ref of link.attempts) void steer(context, link, ref);
     });
@@ -54,7 +62,7 @@ export class LinkServer {
       if (!link || link.id === linkId) return;
       this.#drop(link);
       if (linkId) link.socket.terminate();
-      else link.socket.close(CLOSE.revoked, 'This worker was revoked.');
+      else link.socket.close(CLOSE.revoked, REFUSALS.revoked);
     });
   }
 
@@ -85,7 +93,7 @@ export class LinkServer {
   #serve(worker: WorkerRow, socket: WebSocket): void {
     const context = this.#context;
     const log = context.log.child({ worker: worker.name });
-    const silence = setTimeout(() => socket.terminate(), SILENCE_MS);
+    const silence = setTimeout(() => socket.terminate(), timingsOf(context.config).silenceMs);
     let greeting: Promise<WorkerLink | undefined> | undefined;
     let link: WorkerLink | undefined;
 
@@ -119,15 +127,16 @@ export class LinkServer {
       }
     });
     socket.on('error', (err) => log.warn({ err }, 'Worker link failed'));
-    socket.on('close', async () => {
+    socket.on('close', async (code) => {
       clearTimeout(silence);
       const ended = await greeting?.catch(() => undefined);
       if (!ended || context.closing.aborted) return;
-      if (context.links.get(worker.id) === ended) log.warn('Worker offline');
+      const left = code === CLOSE.goodbye;
+      if (context.links.get(worker.id) === ended) log[left ? 'info' : 'warn']('Worker offline');
       this.#drop(ended);
-      await context.db
-        .query((tx) => markUnlinked(tx, ended.id))
-        .catch((err) => log.error({ err }, 'Could not mark a worker offline'));
+      await transact(context, async (work) => {
+        if ((await markUnlinked(work.tx, ended.id)) && left) await interruptAllOn(work, worker.id);
+      }).catch((err) => log.error({ err }, 'Could not mark a worker offline'));
     });
   }
 

@@ -1,4 +1,5 @@
 import type { WebSocket } from 'ws';
+import type { WorkerRow } from '../../db/queries/workers.ts';
 import type { Live } from '../../protocol/chat.ts';
 import type { Dispatch, Errand } from '../../protocol/frames.ts';
 import {
@@ -13,6 +14,7 @@ import { LIMITS } from '../../protocol/limits.ts';
 import type { LiveBoard } from '../live-board.ts';
 import { liveOf } from '../sessions/dispatch.ts';
 import type { Session } from '../sessions/session.ts';
+import { asAllowed } from './presence.ts';
 
 /** A worker that has stopped reading is cut off before its frames fill our memory. */
 const MAX_UNSENT_BYTES = 8 * LIMITS.frameBytes;
@@ -31,8 +33,10 @@ interface Slot {
 export class WorkerLink {
   readonly id = newId('link');
   readonly workerId: string;
-  readonly process: string;
-  info: WorkerInfo;
+  /** What the worker says of itself. */
+  claimed: WorkerInfo;
+  /** Its row as last read, which has the last word on what it may do. */
+  worker: WorkerRow;
   readonly socket: WebSocket;
   /** Called when a slot comes free on a worker that had none. */
   onRoom = () => {};
@@ -42,20 +46,29 @@ export class WorkerLink {
   readonly #errands = new Map<number, string>();
   #retired = false;
 
-  constructor(workerId: string, hello: WorkerFrameOf<'hello'>, socket: WebSocket, live: LiveBoard) {
-    this.workerId = workerId;
-    this.process = hello.process;
-    this.info = hello.info;
+  constructor(worker: WorkerRow, claimed: WorkerInfo, socket: WebSocket, live: LiveBoard) {
+    this.workerId = worker.id;
+    this.worker = worker;
+    this.claimed = claimed;
     this.socket = socket;
     this.#live = live;
   }
 
   get freeSlots(): number {
-    return this.#retired ? 0 : this.info.capacity - this.#slots.size;
+    return this.#retired ? 0 : this.claimed.capacity - this.running;
+  }
+
+  get running(): number {
+    return this.#slots.size;
   }
 
   get attempts(): AttemptRef[] {
     return [...this.#slots.values()].map(({ ref }) => ref);
+  }
+
+  update(worker: WorkerRow): void {
+    // It is online for as long as this socket is open, however late its last heartbeat was stored.
+    this.worker = asAllowed({ ...worker, online: true });
   }
 
   /** Takes no more work. */

@@ -1,19 +1,23 @@
+import type { WorkerRow } from '../../db/queries/workers.ts';
 import { inlineCode } from '../../protocol/markdown.ts';
 import type { Person } from '../../protocol/policy.ts';
 import { workersInService } from '../link/presence.ts';
-import { roleOf } from '../people/accounts.ts';
+import { isOpenTo } from '../link/routing.ts';
+import { identitiesOf, roleOf } from '../people/accounts.ts';
 import { BINDINGS } from '../settings/kinds.ts';
 import type { Session } from './session.ts';
 import type { Work } from './work.ts';
 
+const reposOf = (workers: WorkerRow[]) => [...new Set(workers.flatMap(({ info }) => info?.repos ?? []))];
+
 /** Those of workers that are offline too: a choice must not depend on who happens to be linked. */
-export async function knownRepos({ tx }: Work): Promise<string[]> {
-  return [...new Set((await workersInService(tx)).flatMap(({ info }) => info?.repos ?? []))];
-}
+export const knownRepos = async ({ tx }: Work) => reposOf(await workersInService(tx));
 
 export async function reposOpenTo(work: Work, person: Pick<Person, 'id'>): Promise<string[]> {
   const open: string[] = [];
-  for (const repo of await knownRepos(work)) if (await roleOf(work, person, repo)) open.push(repo);
+  const ids = await identitiesOf(work, person);
+  const workers = (await workersInService(work.tx)).filter((worker) => isOpenTo(worker, ids));
+  for (const repo of reposOf(workers)) if (await roleOf(work, person, repo)) open.push(repo);
   return open;
 }
 

@@ -4,7 +4,7 @@ import { readdir, rm } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
 import { MINUTE_MS } from '../../base/clock.ts';
 import { UserError } from '../../base/log.ts';
-import type { Shelved } from '../../protocol/checkpoints.ts';
+import type { Bundle, Shelved } from '../../protocol/checkpoints.ts';
 import { lastEvent } from '../../protocol/events.ts';
 import type { Report } from '../../protocol/frames.ts';
 import type { Visit } from '../engine.ts';
@@ -57,7 +57,7 @@ export async function shelve(parts: Parts, visit: Visit): Promise<Shelved> {
   return 'removed';
 }
 
-async function holdsUnsavedWork(visit: Visit): Promise<boolean> {
+export async function holdsUnsavedWork(visit: Visit): Promise<boolean> {
   const { workspace } = visit;
   const { folder } = workspace;
   if (await leavesOut(visit)) return true;
@@ -68,13 +68,17 @@ async function holdsUnsavedWork(visit: Visit): Promise<boolean> {
   return code !== 0 || stdout !== '';
 }
 
-/** Its value is the bundle that the fork starts from, or null if the one in the log will do. */
-export async function prepareFork(visit: Visit): Promise<Report> {
-  const { workspace, log } = visit;
-  if (workspace.inPlace) throw new UserError('This session works in your own checkout, which I cannot fork.');
-  if (!workspace.exists || !lastEvent(log, 'workspace_created')) return { messages: [], value: null };
+/** Returns the bundle that holds the files as they are now, or null if the one in the log does. */
+export async function storeAsItStands(visit: Visit, ifTooLarge: string): Promise<Bundle | null> {
+  if (!visit.workspace.exists || !lastEvent(visit.log, 'workspace_created')) return null;
   const bundle = await storeCheckpoint(visit, await takeCheckpoint(visit)).catch((error) => {
-    throw error instanceof TooLarge ? new UserError(`${TOO_LARGE} So I cannot fork it.`) : error;
+    throw error instanceof TooLarge ? new UserError(`${TOO_LARGE} ${ifTooLarge}`) : error;
   });
-  return { messages: [], value: bundle ?? null };
+  return bundle ?? null;
+}
+
+/** Its value is the bundle that the fork starts from. */
+export async function prepareFork(visit: Visit): Promise<Report> {
+  if (visit.workspace.inPlace) throw new UserError('This session works in your own checkout, which I cannot fork.');
+  return { messages: [], value: await storeAsItStands(visit, 'So I cannot fork it.') };
 }

@@ -30,7 +30,7 @@ export const historyOf = (visit: Logged) => HISTORY.get(visit) ?? { done: [], un
 
 export const isSame = (a: Checkpoint, b: Checkpoint) => a.tree === b.tree && a.head === b.head && a.ref === b.ref;
 
-const isCheckpoint = (event: SessionEvent) => event.type === 'state' && event.key === LATEST_KEY;
+export const isCheckpoint = (event: SessionEvent) => event.type === 'state' && event.key === LATEST_KEY;
 
 /** The turn that an event belongs to goes by the id of the message that began it, which no other session's has. */
 export function turnIdAt({ log }: Logged, index = log.length - 1): number {

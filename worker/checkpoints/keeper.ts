@@ -14,6 +14,8 @@ import { takeCheckpoint } from './take.ts';
 
 /** The workspace stays until a later upload succeeds, so a slow one need not hold up the answer. */
 const UPLOAD_WAIT_MS = 3 * SECOND_MS;
+/** A bundle counts once it is in the stored log. Most go with the next step's commit, but that may be minutes away. */
+const COMMIT_AFTER_MS = SECOND_MS;
 export const TOO_LARGE = `This session’s changes are over ${formatBytes(LIMITS.fileBytes)}, too much to store off its worker.`;
 
 const keepers = new WeakMap<Turn, Keeper>();
@@ -84,7 +86,9 @@ class Keeper {
       const latest = LATEST.get(turn);
       if (!latest || turn.workspace.inPlace || !HISTORY.get(turn)) return;
       const bundle = await storeCheckpoint(turn, latest, signal);
-      if (bundle && !signal.aborted) BUNDLE.set(turn, bundle);
+      if (!bundle || signal.aborted) return;
+      BUNDLE.set(turn, bundle);
+      setTimeout(() => signal.aborted || commitIfMidStep(turn), COMMIT_AFTER_MS).unref();
     };
     this.#storing = this.#storing.then(store).catch((error) => this.#warn(error));
   }
@@ -115,6 +119,14 @@ class Keeper {
     if (error instanceof TooLarge) warnOnce(this.#turn, `${TOO_LARGE} They stay there, and /undo still works.`);
     else warnOnce(this.#turn, soundsLikeFullDisk(cause) ? DISK_FULL : failure);
   }
+}
+
+/** Not after a reply, which must be stored together with the turn's end. */
+function commitIfMidStep(turn: Turn): void {
+  const last = turn.log.findLast(
+    ({ type }) => type === 'assistant' || type === 'tool_started' || type === 'tool_result',
+  );
+  if (last?.type !== 'assistant') turn.commit().catch(() => {});
 }
 
 function extendStep(turn: Turn, turnId: number, last: Checkpoint, now: Checkpoint): void {

@@ -7,7 +7,7 @@ import { download } from '../files.ts';
 import { State } from '../state.ts';
 import type { Workspace, WorkspaceTurn } from '../workspace/workspace.ts';
 import { addPack, moveHead } from './head.ts';
-import { BUNDLE, LATEST } from './history.ts';
+import { BUNDLE } from './history.ts';
 
 const FORKED_FROM = new State(FORKED_FROM_KEY, Id);
 
@@ -34,14 +34,6 @@ export async function restoreCheckpoint(workspace: Workspace, turn: WorkspaceTur
   await git.run(['read-tree', '--reset', '-u', at.tree], { signal });
   if (at.head !== base || at.ref) await moveHead(workspace, at);
   await copyFilesOfOrigin(workspace, turn);
-
-  turn.record?.({ type: 'notice', model: 'The files are a fresh copy. Ignored ones, such as builds, may be missing.' });
-  const latest = LATEST.get(turn);
-  if (latest && !holds.includes(latest.tree)) {
-    const behind =
-      'This session’s files came back from its last stored checkpoint. Changes made after that are missing.';
-    turn.record?.({ type: 'notice', user: behind, model: behind });
-  }
   return true;
 }
 

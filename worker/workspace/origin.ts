@@ -70,20 +70,26 @@ async function currentHead(mirror: Mirror, turn: WorkspaceTurn): Promise<string 
       turn.record?.({ type: 'notice', user });
       return earlier;
     }
-    return await unlessAborted(refreshed, turn.signal).catch((error) => {
-      throw new UserError(
-        `I cannot fetch ${name}. Check its address and the worker’s git credentials.\n\n${codeBlock(shorten(messageOf(error), 1000))}`,
-      );
-    });
+    return await fetched(mirror, refreshed, turn);
   } finally {
     clearTimeout(slow);
   }
+}
+
+function fetched(mirror: Mirror, refreshed: Promise<string | null>, { signal }: WorkspaceTurn) {
+  return unlessAborted(refreshed, signal).catch((error) => {
+    throw new UserError(
+      `I cannot fetch ${inlineCode(mirror.repo.name)}. Check its address and the worker’s git credentials.\n\n${codeBlock(shorten(messageOf(error), 1000))}`,
+    );
+  });
 }
 
 /** After a move to another worker, this mirror may have yet to fetch the origin, or never get it. */
 export async function reachable(origin: Origin, mirror: Mirror, turn: WorkspaceTurn): Promise<Origin> {
   const has = async (commit: string | null) => !commit || (await mirror.has(commit));
   if ((await has(origin.commit)) && (await has(origin.settingsCommit))) return origin;
+  // Making do with an earlier fetch would leave out all the work that builds on the missing commit.
+  if (!(await has(origin.commit))) await fetched(mirror, mirror.refresh(), turn);
   const fresh = await findOrigin(mirror, turn, { hurried: false });
   if (!(await has(origin.commit))) return fresh;
   return (await has(origin.settingsCommit)) ? origin : { ...origin, settingsCommit: fresh.settingsCommit };

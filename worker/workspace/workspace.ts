@@ -1,11 +1,12 @@
 import { existsSync } from 'node:fs';
-import { realpath, rm, writeFile } from 'node:fs/promises';
+import { realpath, rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { MINUTE_MS } from '../../base/clock.ts';
 import { messageOf, UserError } from '../../base/log.ts';
 import { lastEvent } from '../../protocol/events.ts';
 import { codeBlock, inlineCode, shorten } from '../../protocol/markdown.ts';
 import { mergeRules, type Policy } from '../../protocol/policy.ts';
+import { noticeOfLosses } from '../checkpoints/losses.ts';
 import { restoreCheckpoint } from '../checkpoints/restore.ts';
 import type { Turn } from '../engine.ts';
 import { repoRules } from '../permissions/layers.ts';
@@ -18,6 +19,7 @@ import { prepareMasks } from '../sandbox/masks.ts';
 import { hostRulesOf } from '../sandbox/requests.ts';
 import type { Blocked } from '../sandbox/route.ts';
 import type { Needs, Sandbox } from '../sandbox/sandbox.ts';
+import { CHECKOUT, isOutdated, setAside, stampClone, stampOf } from './checkout.ts';
 import { createClone, removeStaleLocks, UNFURNISHED } from './clone.ts';
 import { type CommitFiles, filesAt } from './commit-files.ts';
 import { Git } from './git.ts';
@@ -58,6 +60,8 @@ interface Options {
   sessionId: string;
   folder: string;
   inPlace: boolean;
+  /** It is a subagent's, beside the session's own. */
+  isCopy: boolean;
   mirror: Mirror;
   mirrorFor(source: string): Mirror;
   spawner: Spawner;
@@ -94,7 +98,12 @@ export class Workspace {
   }
 
   get exists(): boolean {
-    return existsSync(join(this.folder, 'repo'));
+    return existsSync(join(this.folder, 'repo')) && !this.#isOutdated;
+  }
+
+  get #isOutdated(): boolean {
+    const { inPlace, isCopy, folder, turn } = this.#options;
+    return !inPlace && !isCopy && isOutdated(folder, turn);
   }
 
   /** The commit that the session began from, or null in an empty repo. */
@@ -221,31 +230,30 @@ export class Workspace {
 
   async #prepare(): Promise<string> {
     const { folder, turn } = this.#options;
-    const known = lastEvent(turn.log, 'workspace_created') !== undefined;
     await cloning.get(folder)?.catch(() => {});
     const present = this.exists && !existsSync(join(folder, UNFURNISHED));
-    const restored = present || (await this.#checkOut());
-    // An errand cannot write to the log, so the news waits in a file for the next attempt.
-    const untold = join(folder, 'untold-loss');
-    if (known && !restored && !this.inPlace) await writeFile(untold, '');
-    if (turn.record && existsSync(untold)) {
-      const lost =
-        'This session’s files are not on this worker, so it has a fresh checkout. Earlier edits and commits are not in it.';
-      turn.record({ type: 'notice', user: lost, model: lost });
-      await rm(untold);
-    }
-    if (!present || !known) turn.record?.({ type: 'workspace_created', branch: this.branch });
+    if (!present) await this.#checkOut();
+    this.#announce();
     const root = await this.#realRoot();
     if (present && turn.record && !this.inPlace) await removeStaleLocks(root, this.branch);
     return root;
+  }
+
+  /** Puts a new clone in the log. An errand cannot, so one that it made is announced by the next attempt. */
+  #announce(): void {
+    const { record, log } = this.#options.turn;
+    const stamp = record && stampOf(this.folder);
+    if (!record || !stamp || stamp.id === CHECKOUT.get({ log })) return;
+    if (lastEvent(log, 'workspace_created') && !this.inPlace) record(noticeOfLosses({ log }, stamp.restored));
+    CHECKOUT.set({ record }, stamp.id);
+    record({ type: 'workspace_created', branch: this.branch });
   }
 
   async #realRoot(): Promise<string> {
     return this.inPlace ? realpath(this.mirror.repo.source) : join(await realpath(this.folder), 'repo');
   }
 
-  /** Returns whether earlier work was restored into it. */
-  #checkOut(): Promise<boolean> {
+  #checkOut(): Promise<void> {
     const { folder, mirror, turn } = this.#options;
     turn.live.doing(`Checking out ${mirror.repo.name}`);
     const done = this.#clone().finally(() => cloning.delete(folder));
@@ -259,11 +267,12 @@ export class Workspace {
     });
   }
 
-  async #clone(): Promise<boolean> {
+  async #clone(): Promise<void> {
     const { folder, mirror, mirrorFor, turn } = this.#options;
     const { signal } = turn;
     if ((await this.#originOf()).provisional) this.#origin = this.#findOrigin({ hurried: false });
     const { commit, settingsCommit } = await this.#originOf();
+    if (this.#isOutdated) await setAside(folder);
     const gitIn = (cwd: string) => this.#gitIn(cwd);
     await createClone({
       folder,
@@ -288,7 +297,7 @@ export class Workspace {
     bare.#root = Promise.resolve(root);
     bare.#origin = this.#origin;
     const restored = !this.inPlace && (await restoreCheckpoint(bare, turn));
+    await stampClone(folder, turn, restored);
     await rm(join(folder, UNFURNISHED));
-    return restored;
   }
 }

@@ -76,11 +76,13 @@ export class Workspaces {
         () => this.#attempts.get(sessionId) === signal && this.#attempts.delete(sessionId),
       );
     }
+    // A subagent's copy, named `session-agent`, is always a clone.
+    const isCopy = sessionId.includes('-');
     return new Workspace({
       sessionId,
       folder: join(home, 'workspaces', sessionId),
-      // A subagent's copy, named `session-agent`, is always a clone.
-      inPlace: known.inPlace === true && !sessionId.includes('-'),
+      inPlace: known.inPlace === true && !isCopy,
+      isCopy,
       mirror: this.mirrorOf(known),
       mirrorFor: (source) => this.mirrorOf({ name: repoNameOf(withoutCredential(source)), source }),
       spawner,

@@ -1,0 +1,52 @@
+// Each clone has an id, and the log names the one that the session works in. So a worker that a session has left and
+// come back to can tell that its own clone has fallen behind.
+import { existsSync, readFileSync } from 'node:fs';
+import { readdir, rename, writeFile } from 'node:fs/promises';
+import { basename, dirname, join } from 'node:path';
+import { z } from 'zod';
+import { newId } from '../../protocol/ids.ts';
+import { fromJson } from '../../protocol/settings.ts';
+import { BUNDLE } from '../checkpoints/history.ts';
+import type { Visit } from '../engine.ts';
+import { State } from '../state.ts';
+
+const FILE = 'checkout.json';
+const KEY = 'checkout';
+
+export const CHECKOUT = new State(KEY, z.string());
+
+const Stamp = z.object({
+  id: z.string(),
+  /** What the log said when the clone was made. */
+  after: z.string(),
+  /** Whether the stored checkpoint is in it. */
+  restored: z.boolean(),
+});
+type Stamp = z.infer<typeof Stamp>;
+type Logged = Pick<Visit, 'log'>;
+
+const filesAsOf = (visit: Logged) => JSON.stringify([CHECKOUT.get(visit), BUNDLE.get(visit)?.at]);
+
+export async function stampClone(folder: string, visit: Logged, restored: boolean): Promise<void> {
+  const stamp: Stamp = { id: newId('run'), after: filesAsOf(visit), restored };
+  await writeFile(join(folder, FILE), JSON.stringify(stamp), { flush: true });
+}
+
+export function stampOf(folder: string): Stamp | undefined {
+  const path = join(folder, FILE);
+  return existsSync(path) ? Stamp.safeParse(fromJson(readFileSync(path, 'utf8'))).data : undefined;
+}
+
+/** A clone that the log does not name is still good if nothing has happened since: an errand made it, and cannot write. */
+export function isOutdated(folder: string, visit: Logged): boolean {
+  const current = CHECKOUT.get(visit);
+  const stamp = current && stampOf(folder);
+  return !!stamp && stamp.id !== current && stamp.after !== filesAsOf(visit);
+}
+
+/** With its subagents' copies. It is kept, since it may hold work that was never stored. */
+export async function setAside(folder: string): Promise<void> {
+  const [parent, name, id] = [dirname(folder), basename(folder), stampOf(folder)?.id];
+  const copies = (await readdir(parent)).filter((each) => each.startsWith(`${name}-`));
+  for (const each of [...copies, name]) await rename(join(parent, each), join(parent, `left-${id}-${each}`));
+}
