@@ -113,6 +113,8 @@ export const WorkerFrame = z.discriminatedUnion('type', [
     afterSeq: Count,
     keep: Count.max(LIMITS.liveChars),
     append: z.string().max(LIMITS.liveChars),
+    /** The model's reasoning, built up in the same way. */
+    thinking: z.object({ keep: Count.max(LIMITS.liveChars), append: z.string().max(LIMITS.liveChars) }).optional(),
     activity: z.string().max(300),
     steps: z.array(z.string().max(300)).max(10),
     todos: z.array(Todo).max(50),

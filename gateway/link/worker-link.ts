@@ -9,6 +9,7 @@ import {
   type WorkerFrameOf,
   type WorkerInfo,
 } from '../../protocol/frames.ts';
+import { grown } from '../../protocol/growth.ts';
 import { newId } from '../../protocol/ids.ts';
 import { LIMITS } from '../../protocol/limits.ts';
 import type { LiveBoard } from '../live-board.ts';
@@ -129,14 +130,15 @@ export class WorkerLink {
     for (const ref of this.attempts) this.vacate(ref);
   }
 
-  showLive({ ref, afterSeq, keep, append, activity, steps, todos }: WorkerFrameOf<'live'>): void {
+  showLive({ ref, afterSeq, keep, append, thinking, activity, steps, todos }: WorkerFrameOf<'live'>): void {
     const slot = this.#slotOf(ref);
     if (!slot) return;
     slot.liveAfterSeq = afterSeq;
-    const kept = this.#live.get(slot.conversationId)?.text.slice(0, keep) ?? '';
+    const shown = this.#live.get(slot.conversationId);
     this.#live.set(slot.conversationId, {
       ...slot.blank,
-      text: (kept + append).slice(0, LIMITS.liveChars),
+      text: grown(shown?.text, { keep, append }),
+      thinking: thinking && grown(shown?.thinking, thinking),
       activity,
       todos,
       steps: slot.verbose ? steps : [],

@@ -1,6 +1,7 @@
 import type { Redactor } from '../../base/redact.ts';
 import type { Todo } from '../../protocol/chat.ts';
 import type { AttemptRef } from '../../protocol/frames.ts';
+import { growthOf } from '../../protocol/growth.ts';
 import { LIMITS } from '../../protocol/limits.ts';
 import { shorten } from '../../protocol/markdown.ts';
 import type { Link } from './link.ts';
@@ -17,10 +18,12 @@ export class LiveFeed {
   readonly #redactor: Redactor;
   #afterSeq = 0;
   #text = '';
+  #thinking = '';
   #activity = '';
   #steps: string[] = [];
   #todos: Todo[] = [];
   #sentText = '';
+  #sentThinking = '';
   #timer: NodeJS.Timeout | undefined;
   #closed = false;
 
@@ -33,12 +36,13 @@ export class LiveFeed {
   /** Begins the text of the event that will follow `afterSeq`. What is on show stays until there is something new. */
   beginText(afterSeq: number): void {
     this.#afterSeq = afterSeq;
-    this.#text = '';
-    this.#sentText = '';
+    this.#text = this.#thinking = '';
+    this.#sentText = this.#sentThinking = '';
   }
 
-  write(delta: string): void {
-    if (this.#text.length < LIMITS.liveChars) this.#text += delta;
+  write(delta: string, kind: 'text' | 'thinking' = 'text'): void {
+    if (kind === 'text' && this.#text.length < LIMITS.liveChars) this.#text += delta;
+    if (kind === 'thinking' && this.#thinking.length < LIMITS.liveChars) this.#thinking += delta;
     this.doing('');
     this.#schedule();
   }
@@ -59,8 +63,8 @@ export class LiveFeed {
 
   /** After a reconnect, the gateway has none of it. */
   resend(): void {
-    this.#sentText = '';
-    if (this.#text || this.#activity) this.#schedule();
+    this.#sentText = this.#sentThinking = '';
+    if (this.#text || this.#thinking || this.#activity) this.#schedule();
   }
 
   close(): void {
@@ -79,17 +83,18 @@ export class LiveFeed {
       return;
     }
     const text = this.#redactor.unfinished(this.#text).slice(0, LIMITS.liveChars);
-    const keep = text.startsWith(this.#sentText) ? this.#sentText.length : 0;
+    const thinking = this.#thinking && this.#redactor.unfinished(this.#thinking).slice(0, LIMITS.liveChars);
     this.#link.send({
       type: 'live',
       ref: this.#ref,
       afterSeq: this.#afterSeq,
-      keep,
-      append: text.slice(keep),
+      ...growthOf(this.#sentText, text),
+      thinking: thinking ? growthOf(this.#sentThinking, thinking) : undefined,
       activity: this.#activity,
       steps: this.#steps,
       todos: this.#todos,
     });
     this.#sentText = text;
+    this.#sentThinking = thinking;
   }
 }
