@@ -10,6 +10,8 @@ import { newId } from '../protocol/ids.ts';
 /** A socket's path can be only about 100 bytes long, so a deeper folder is reached through a link. */
 const MAX_FOLDER_BYTES = 70;
 
+export class HomeInUse extends UserError {}
+
 /** Returns a function that lets go. */
 export async function lockHome(home: string, role: 'gateway' | 'worker'): Promise<() => Promise<void>> {
   const folder = join(home, 'locks');
@@ -29,7 +31,7 @@ export async function lockHome(home: string, role: 'gateway' | 'worker'): Promis
     await once(server.listen(join(shortcut, own)), 'listening');
     for (const other of (await readdir(folder)).filter((name) => name.startsWith(role) && name !== own)) {
       if (await isHeld(join(shortcut, other))) {
-        throw new UserError(
+        throw new HomeInUse(
           `Another Patchbay ${role} (process ${other.split('-')[1]}) is already using ${home}. Stop it, or give this one its own PATCHBAY_HOME.`,
         );
       }

@@ -1,5 +1,5 @@
 // How the whole installation stands. A scrape reads only the small indexes of active rows, however much is stored.
-import { count, sql } from 'drizzle-orm';
+import { count, type SQL, sql } from 'drizzle-orm';
 import type { PgColumn } from 'drizzle-orm/pg-core';
 import type { Tx } from '../database.ts';
 import { outbox, sessions } from '../schema.ts';
@@ -13,12 +13,17 @@ export async function isReadOnly(tx: Tx): Promise<boolean> {
   return row?.[0] === 'on';
 }
 
-export const activeTurns = (tx: Tx) =>
+const turnsWhere = (tx: Tx, condition: SQL) =>
   tx
     .select({ status: sessions.status, count: count(), oldestSeconds: oldestSeconds(sessions.statusAt) })
     .from(sessions)
-    .where(sql`${sessions.status} in ('queued', 'running')`)
+    .where(condition)
     .groupBy(sessions.status);
+
+export const activeTurns = (tx: Tx) => turnsWhere(tx, sql`${sessions.status} in ('queued', 'running')`);
+
+/** Apart from the others, since it has an index of its own. */
+export const waitingTurns = (tx: Tx) => turnsWhere(tx, sql`${sessions.status} = 'waiting'`);
 
 export function unsentMessages(tx: Tx) {
   const platform = sql<string>`split_part(${outbox.conversationId}, ':', 1)`;

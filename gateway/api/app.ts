@@ -4,6 +4,7 @@ import { LIMITS } from '../../protocol/limits.ts';
 import type { Context } from '../context.ts';
 import { forgeWebhooks } from '../forges/webhook.ts';
 import type { Inbox } from '../intake/inbox.ts';
+import { metricsRoute } from '../metrics/route.ts';
 import { errorHandler, limitBody, noSuchPath } from './errors.ts';
 import { healthRoutes } from './health.ts';
 import { jobWebhookRoutes } from './schedules.ts';
@@ -24,6 +25,7 @@ export function createApp(context: Context, inbox: Inbox, adapters: Adapter[], a
 
   app.use(limitBody(LIMITS.httpBodyBytes));
   app.route('/', healthRoutes(context, adapters));
+  app.route('/', metricsRoute(context, adapters, adminToken));
   for (const { webhook } of adapters) if (webhook) app.post(webhook.path, (c) => webhook.handle(c.req.raw));
   app.route('/', forgeWebhooks(context));
   app.route('/', jobWebhookRoutes(context));

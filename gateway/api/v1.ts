@@ -5,6 +5,7 @@ import { LIMITS } from '../../protocol/limits.ts';
 import { guard } from '../access/guard.ts';
 import type { Context } from '../context.ts';
 import type { AppParts } from './app.ts';
+import { backupRoutes } from './backup.ts';
 import { chatRoutes } from './chat.ts';
 import { errorHandler, limitBody, noSuchPath } from './errors.ts';
 import { fileRoutes } from './files.ts';
@@ -23,7 +24,13 @@ export function createApi(context: Context, { inbox, adminToken }: AppParts) {
   }
   api.use(guard(adminToken, needOf), limitBody(LIMITS.httpBodyBytes));
 
-  for (const routes of [workerRoutes(context), chatRoutes(context, inbox), fileRoutes(context), ...teamRoutes(context)])
+  for (const routes of [
+    workerRoutes(context),
+    chatRoutes(context, inbox),
+    fileRoutes(context),
+    backupRoutes(context),
+    ...teamRoutes(context),
+  ])
     api.route(API, routes);
   for (const definition of api.openAPIRegistry.definitions) {
     if (definition.type !== 'route') continue;

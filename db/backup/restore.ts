@@ -1,0 +1,134 @@
+// Loads a backup in one transaction, so that a failure or a kill at any point leaves the database as it was.
+import type { Readable } from 'node:stream';
+import { isDeepStrictEqual } from 'node:util';
+import { and, eq, getTableName, inArray, sql } from 'drizzle-orm';
+import { UserError } from '../../base/log.ts';
+import type { Person } from '../../protocol/policy.ts';
+import type { Database, Tx } from '../database.ts';
+import { appendAudit } from '../queries/audit.ts';
+import { audit, sessions, settings } from '../schema.ts';
+import { CUT_OFF_BY_RESTORE } from './cut-off.ts';
+import { BadBackup, type Batch, type Header, readBackup } from './format.ts';
+import {
+  IDENTITIES,
+  LAYOUT,
+  lastIdOf,
+  listOf,
+  nameList,
+  numberFrom,
+  prepareForBulk,
+  SCHEMA_VERSION,
+  TABLES,
+} from './tables.ts';
+
+const AUDIT = getTableName(audit);
+const STAGED_AUDIT = sql.identifier('restored_audit');
+
+export interface RestoreOptions {
+  /** Whether what the database holds may be deleted. */
+  replace?: boolean;
+  /** Nothing has happened since the backup, so work can go on from it without doing anything twice. */
+  resume?: boolean;
+  by: Person;
+}
+
+export function checkVersion({ patchbay, schemaVersion, layout }: Header): void {
+  if (schemaVersion === SCHEMA_VERSION && isDeepStrictEqual(layout, LAYOUT)) return;
+  throw new BadBackup(
+    `was made by Patchbay ${patchbay}, whose tables differ from this one’s. Restore it with that version, and upgrade afterwards`,
+  );
+}
+
+/** The file's version must have been checked. Returns how many turns will ask before they go on. */
+export function restore(db: Database, open: () => Readable, { replace, resume, by }: RestoreOptions): Promise<number> {
+  return db.transaction(async (tx) => {
+    await prepareForBulk(tx);
+    await checkUnused(tx);
+    await tx.execute(sql`lock ${nameList(TABLES)}`);
+    if (!replace) await checkEmpty(tx);
+
+    const addForeignKeys = await dropForeignKeys(tx);
+    await tx.execute(sql`truncate ${nameList(TABLES.filter(({ name }) => name !== AUDIT))}`);
+    await tx.execute(sql`create temporary table ${STAGED_AUDIT} (like ${audit}) on commit drop`);
+    const { lastIds, takenAt } = await readBackup(open(), (batch) => insert(tx, batch));
+    await addForeignKeys();
+    await advanceIds(tx, lastIds);
+    await mergeAudit(tx);
+
+    const detail = { backup: takenAt, to: 'restored' };
+    await appendAudit(tx, { action: 'changed', person: by, sessionId: null, repo: null, detail });
+    const heldTurns = resume ? 0 : await holdBack(tx);
+    await tx.execute(sql`analyze ${nameList(TABLES)}`);
+    return heldTurns;
+  });
+}
+
+async function checkUnused(tx: Tx): Promise<void> {
+  const others = sql`select count(*) from pg_stat_activity
+    where datname = current_database() and application_name like 'patchbay%' and pid <> pg_backend_pid()`;
+  if ((await numberFrom(tx, others)) > 0)
+    throw new UserError('A gateway is using the database. Stop every gateway and worker first.');
+}
+
+async function checkEmpty(tx: Tx): Promise<void> {
+  const used: string[] = [];
+  for (const { name } of TABLES)
+    if (await numberFrom(tx, sql`select 1 from ${sql.identifier(name)} limit 1`)) used.push(name);
+  if (used.length === 0) return;
+  throw new UserError(
+    `The database is not empty: it has rows in ${used.join(', ')}. To delete them and restore, add --replace.`,
+  );
+}
+
+/** Rows can then come in any order, and each key is checked once for its whole table. Returns how to put them back. */
+async function dropForeignKeys(tx: Tx): Promise<() => Promise<void>> {
+  const keys = await tx.execute(sql`select format('alter table %s drop constraint %I', conrelid::regclass, conname),
+      format('alter table %s add constraint %I %s', conrelid::regclass, conname, pg_get_constraintdef(oid))
+    from pg_constraint where contype = 'f' and ${inArray(sql`conrelid::regclass::text`, Object.keys(LAYOUT))}`);
+  for (const key of keys) await tx.execute(sql.raw(String(key[0])));
+  return async () => {
+    for (const key of keys) await tx.execute(sql.raw(String(key[1])));
+  };
+}
+
+async function insert(tx: Tx, { table, rows }: Batch): Promise<void> {
+  const columns = TABLES.find(({ name }) => name === table)?.columns ?? [];
+  const values = listOf(columns.map(({ type }, index) => sql.raw(`(value ->> ${index})::${type}`)));
+  await tx.execute(sql`insert into ${table === AUDIT ? STAGED_AUDIT : sql.identifier(table)} (${nameList(columns)})
+    select ${values} from jsonb_array_elements(${JSON.stringify(rows)}::text::jsonb)`);
+}
+
+/** With `restart`, since `setval` would outlast a rollback. */
+async function advanceIds(tx: Tx, lastIds: Header['lastIds']): Promise<void> {
+  for (const identity of IDENTITIES) {
+    const { table, column } = identity;
+    const next = Math.max(lastIds[table] ?? 0, await lastIdOf(tx, identity)) + 1;
+    await tx.execute(
+      sql`alter table ${sql.identifier(table)} alter ${sql.identifier(column)} restart with ${sql.raw(String(next))}`,
+    );
+  }
+}
+
+/** The audit log only ever grows. It gains the backup's entries that it lacks, under new ids where theirs are taken. */
+async function mergeAudit(tx: Tx): Promise<void> {
+  const names = LAYOUT[AUDIT]?.filter((name) => name !== 'id') ?? [];
+  const content = (alias: string) => listOf(names.map((name) => sql`${sql.identifier(alias)}.${sql.identifier(name)}`));
+  await tx.execute(sql`insert into ${audit} (id, ${nameList(names.map((name) => ({ name })))})
+    select case when exists (select from ${audit} where id = saved.id)
+      then nextval(pg_get_serial_sequence(${AUDIT}::text, 'id')) else saved.id end, ${content('saved')}
+    from ${STAGED_AUDIT} saved
+    where not exists (select from ${audit} kept where row(${content('kept')})::text = row(${content('saved')})::text)
+    order by saved.id`);
+}
+
+/** Whatever was under way at the backup may have been done since, and so may every message that came after it. */
+async function holdBack(tx: Tx): Promise<number> {
+  // Without its note of when it last heard, Slack's adapter does not read those messages again.
+  await tx.delete(settings).where(and(eq(settings.kind, 'adapter-note'), eq(settings.name, 'slack')));
+  const held = await tx
+    .update(sessions)
+    .set({ status: 'queued', aliveAt: CUT_OFF_BY_RESTORE })
+    .where(inArray(sessions.status, ['queued', 'running']))
+    .returning({ id: sessions.id });
+  return held.length;
+}
