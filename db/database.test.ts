@@ -164,14 +164,17 @@ describe('the embedded database', () => {
 
   test.runIf(hasProgram('strace'))('the seed is flushed, and so is the log before each acknowledgement', async () => {
     const trace = join(scratchFolder('trace'), 'calls');
-    const options = ['-f', '--seccomp-bpf', '-y', '-e', 'trace=fsync,write', '-o', trace];
+    const options = ['-f', '--seccomp-bpf', '-y', '-e', 'trace=fsync,fdatasync,write', '-o', trace];
     const command = [process.execPath, writer, JSON.stringify(await embedded()), '5'];
-    for (const flushedAtBoot of [/fsync\(\d+<.*postgres\/PG_VERSION>/, /fsync\(\d+<.*global\/pg_control>/]) {
+    for (const flushedAtBoot of [
+      /f(data)?sync\(\d+<.*postgres\/PG_VERSION>/,
+      /f(data)?sync\(\d+<.*global\/pg_control>/,
+    ]) {
       await promisify(execFile)('strace', [...options, ...command]);
       const stretches = readFileSync(trace, 'utf8')
         .split(/write\(1<.*committed/)
         .slice(0, -1);
-      expect(stretches.map((calls) => /fsync\(\d+<.*pg_wal\/\w{24}>/.test(calls))).toEqual(Array(5).fill(true));
+      expect(stretches.map((calls) => /f(data)?sync\(\d+<.*pg_wal\/\w{24}>/.test(calls))).toEqual(Array(5).fill(true));
       expect(stretches[0]).toMatch(flushedAtBoot);
     }
   });

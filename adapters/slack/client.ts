@@ -1,5 +1,6 @@
 import { LogLevel, type Logger as SdkLogger, type WebClientOptions } from '@slack/web-api';
 import { SECOND_MS } from '../../base/clock.ts';
+import { request } from '../../base/http.ts';
 
 export const TIMING = {
   callMs: 15 * SECOND_MS,
@@ -32,6 +33,8 @@ export const clientOptions = (apiUrl: string, timeoutMs: number): WebClientOptio
   retryConfig: { retries: 0 },
   rejectRateLimitedCalls: true,
   logger: SILENT,
+  fetch: (url, { body, ...init } = {}) =>
+    typeof body === 'object' ? fetch(url, { ...init, body }) : request(url, { ...init, body }),
 });
 
 const SLACK_HOST = /(?:^|\.)slack(?:-gov|-files|-edge)?\.com$/;

@@ -1,4 +1,5 @@
 import { Api, GrammyError } from 'grammy';
+import { request } from '../../base/http.ts';
 import { type AdapterHost, DeliveryError } from '../adapter.ts';
 import { isRefusal, toDeliveryError } from './errors.ts';
 import { Pace } from './pace.ts';
@@ -20,7 +21,7 @@ export class Client {
 
   constructor(botToken: string, root: string, host: AdapterHost) {
     const apiRoot = root.replace(/\/+$/, '');
-    const api = (timeoutSeconds: number) => new Api(botToken, { apiRoot, timeoutSeconds });
+    const api = (timeoutSeconds: number) => new Api(botToken, { apiRoot, timeoutSeconds, fetch: request as never });
     this.api = api(30);
     this.hastyApi = api(5);
     this.patientApi = api(180);

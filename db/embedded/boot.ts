@@ -1,5 +1,5 @@
 // Starts PGlite so that it is small and its commits are durable. The caller holds the folder's lock.
-import { closeSync, existsSync, fsyncSync, openSync } from 'node:fs';
+import { closeSync, existsSync, fdatasyncSync, openSync } from 'node:fs';
 import { mkdir, open, readdir, rm, writeFile } from 'node:fs/promises';
 import { createRequire } from 'node:module';
 import { dirname, join } from 'node:path';
@@ -38,7 +38,8 @@ function installFsync(module: unknown): void {
     // Folders are not kept open.
     const file = nfd ?? openSync(NODEFS.realPath(node), 'r');
     try {
-      fsyncSync(file);
+      // As PostgreSQL does on Linux: a file's size is flushed with its data, and its times do not matter.
+      fdatasyncSync(file);
     } finally {
       if (nfd === undefined) closeSync(file);
     }

@@ -1,9 +1,9 @@
-// PGlite is one connection in this process, so callers take turns. Statements are prepared once and sent in one
-// message, which halves their cost against PGlite's own `query`.
-import { messages, type PGlite, protocol, types } from '@electric-sql/pglite';
+// PGlite is one connection in this process, so callers take turns. Each statement is prepared once.
+import type { PGlite } from '@electric-sql/pglite';
 import type { Logger } from '../../base/log.ts';
 import type { Driver, Run } from '../driver.ts';
 import { bootPglite } from './boot.ts';
+import { columnTypesIn, executeMessage, prepareMessage, rowsIn } from './wire.ts';
 
 /** PGlite has no autovacuum and never checkpoints by itself, so without this its files only grow. */
 const USES_BETWEEN_VACUUMS = 5000;
@@ -11,38 +11,30 @@ const USES_BETWEEN_VACUUMS = 5000;
 const CHARS_PER_USE = 4000;
 const MAX_PREPARED = 500;
 
-const { serialize } = protocol;
-const FINISH = Buffer.concat([serialize.describe({ type: 'P' }), serialize.execute({}), serialize.sync()]);
-
-function parse(value: string | null, type: number | undefined): unknown {
-  if (value === null) return null;
-  if (type === types.BOOL) return value === 't';
-  return type === types.INT4 ? Number(value) : value;
-}
-
 function runOn(pg: PGlite): Run {
-  const names = new Map<string, string>();
-  const exchange = (...parts: Uint8Array[]) => pg.execProtocolStream(Buffer.concat(parts), { syncToFs: false });
+  const statements = new Map<string, { name: string; columnTypes: number[] }>();
 
-  async function prepare(text: string): Promise<string> {
+  async function exchange(message: Uint8Array): Promise<Buffer> {
+    const chunks: Buffer[] = [];
+    // Copied, because each is a view of PostgreSQL's own buffer.
+    await pg.execProtocolRawStream(message, { syncToFs: false, onRawData: (bytes) => chunks.push(Buffer.from(bytes)) });
+    return Buffer.concat(chunks);
+  }
+
+  async function prepare(text: string) {
     // Past the bound, the unnamed statement serves, and each use replaces it.
-    const name = names.size < MAX_PREPARED ? `s${names.size}` : '';
-    await exchange(serialize.parse({ name, text }), serialize.sync());
-    if (name) names.set(text, name);
-    return name;
+    const name = statements.size < MAX_PREPARED ? `s${statements.size}` : '';
+    const statement = { name, columnTypes: columnTypesIn(await exchange(prepareMessage(name, text))) };
+    if (name) statements.set(text, statement);
+    return statement;
   }
 
   // Queued, because a transaction's body may start several statements at once.
   const inTurn = queue();
   return (text, params) =>
     inTurn(async () => {
-      const statement = names.get(text) ?? (await prepare(text));
-      const values = params.map((param) => (param === null ? null : String(param)));
-      const replies = await exchange(serialize.bind({ statement, values }), FINISH);
-      const columns = replies.find((reply) => reply instanceof messages.RowDescriptionMessage)?.fields;
-      return replies
-        .filter((reply) => reply instanceof messages.DataRowMessage)
-        .map((row) => row.fields.map((value, index) => parse(value, columns?.[index]?.dataTypeID)));
+      const { name, columnTypes } = statements.get(text) ?? (await prepare(text));
+      return rowsIn(await exchange(executeMessage(name, params)), columnTypes);
     });
 }
 

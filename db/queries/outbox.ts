@@ -28,12 +28,11 @@ const oldest = prepared((tx) =>
     .leftJoin(conversations, eq(conversations.id, outbox.conversationId))
     .where(and(isPending, eq(outbox.conversationId, sql.placeholder('conversationId'))))
     .orderBy(asc(outbox.id))
-    .limit(1),
+    .limit(2),
 );
 
-export async function oldestPending(tx: Tx, conversationId: string): Promise<DueMessage | undefined> {
-  return (await oldest(tx, { conversationId }))[0];
-}
+/** The next message to deliver and, if there is one, the message after it. */
+export const oldestPending = (tx: Tx, conversationId: string): Promise<DueMessage[]> => oldest(tx, { conversationId });
 
 const progress = prepared((tx) =>
   tx

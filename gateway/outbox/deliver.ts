@@ -35,11 +35,16 @@ export function previewSlot({ db }: Context, conversationId: string, note: strin
 export const failureOf = (error: unknown): Failure =>
   error instanceof DeliveryError ? error.failure : { kind: 'unclear' };
 
-/** Leaves the row sent, postponed or dead. Throws only if the database does. */
-export async function deliver(context: Context, adapter: Adapter, row: DueMessage, signal: AbortSignal): Promise<void> {
+/** Leaves the row sent, postponed or dead, and returns true only if it is sent. Throws only if the database does. */
+export async function deliver(
+  context: Context,
+  adapter: Adapter,
+  row: DueMessage,
+  signal: AbortSignal,
+): Promise<boolean> {
   const { db } = context;
   const { id, conversationId, message } = row;
-  if (message.opens && isOpening(conversationId)) return open(context, adapter, row, message.opens);
+  if (message.opens && isOpening(conversationId)) return open(context, adapter, row, message.opens).then(() => false);
   const address = addressOf(conversationId);
   const { revises } = message;
   const revised = revises ? await db.query((tx) => findByKey(tx, revises)) : undefined;
@@ -48,7 +53,8 @@ export async function deliver(context: Context, adapter: Adapter, row: DueMessag
   try {
     parts = adapter.render(message);
   } catch (error) {
-    return bury(context, row, `It could not be rendered: ${messageOf(error)}`);
+    await bury(context, row, `It could not be rendered: ${messageOf(error)}`);
+    return false;
   }
 
   const storedAt = performance.now() - (row.now.getTime() - row.createdAt.getTime());
@@ -64,7 +70,8 @@ export async function deliver(context: Context, adapter: Adapter, row: DueMessag
         messageRef = await adapter.send(address, parts[index], { id: deliveryIdOf(row, index), unsure, preview });
       }
     } catch (error) {
-      return handleFailure(context, { ...row, unsure, failures }, error);
+      await handleFailure(context, { ...row, unsure, failures }, error);
+      return false;
     }
     const progress = {
       id,
@@ -82,6 +89,7 @@ export async function deliver(context: Context, adapter: Adapter, row: DueMessag
     unsure = false;
     failures = 0;
   }
+  return !signal.aborted;
 }
 
 const deliveryIdOf = ({ id, createdAt }: DueMessage, part: number) => `${id}.${part}.${createdAt.getTime()}`;

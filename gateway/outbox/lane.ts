@@ -97,11 +97,11 @@ export class Lane {
 
   async #deliverOldest(): Promise<void> {
     this.#messagesDue = false;
-    const row = await this.#context.db.query((tx) => oldestPending(tx, this.#conversationId));
+    const [row, next] = await this.#context.db.query((tx) => oldestPending(tx, this.#conversationId));
     if (!row) return;
-    this.#messagesDue = true;
     const waitMs = (row.retryAt?.getTime() ?? 0) - row.now.getTime();
     if (waitMs > 0) {
+      this.#messagesDue = true;
       this.#quietUntil = performance.now() + waitMs;
       return;
     }
@@ -111,7 +111,8 @@ export class Lane {
     // A message can close the preview or push it off the screen, so the next one starts afresh.
     this.#slot = undefined;
     this.#shown = undefined;
-    await deliver(this.#context, this.#adapter, { ...row, unsure }, this.#signal);
+    const sent = await deliver(this.#context, this.#adapter, { ...row, unsure }, this.#signal);
+    if (next || !sent) this.#messagesDue = true;
     this.#doubtedId = undefined;
   }
 

@@ -114,8 +114,11 @@ export class Session {
   }
 
   async save(): Promise<void> {
-    for (const event of this.#appended) await insertEvent(this.work.tx, event);
+    const { tx } = this.work;
     if (this.row.mode !== this.#stored.mode || this.row.model !== this.#stored.model) this.steer();
-    if (this.changed) await saveSession(this.work.tx, this.row);
+    await Promise.all([
+      ...this.#appended.map((event) => insertEvent(tx, event)),
+      this.changed && saveSession(tx, this.row),
+    ]);
   }
 }

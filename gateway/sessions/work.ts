@@ -97,20 +97,19 @@ export class Work {
     this.#signals.set(JSON.stringify(signal), signal);
   }
 
+  /** The statements go out together and run in order, which saves PostgreSQL a round trip for each. */
   async save(): Promise<void> {
-    for (const session of this.#sessions.values()) await session.save();
-    for (const entry of this.#audit) await appendAudit(this.tx, entry);
-    for (const [conversationId, message] of this.#messages) {
-      await enqueue(
-        this.tx,
-        conversationId,
-        message,
-        platformOf(conversationId) === API_PLATFORM ? 'posted' : 'pending',
-      );
-    }
-    for (const signal of this.#signals.values()) {
-      await this.context.signals.broadcast(this.tx, signal);
-      this.afterCommit.push(() => this.context.signals.emit(signal));
-    }
+    const { tx, context } = this;
+    const stateFor = (conversationId: string) => (platformOf(conversationId) === API_PLATFORM ? 'posted' : 'pending');
+    // First, because saving a session may add a signal.
+    const sessions = this.sessions.map((session) => session.save());
+    const signals = [...this.#signals.values()];
+    this.afterCommit.push(...signals.map((signal) => () => context.signals.emit(signal)));
+    await Promise.all([
+      ...sessions,
+      ...this.#audit.map((entry) => appendAudit(tx, entry)),
+      ...this.#messages.map(([to, message]) => enqueue(tx, to, message, stateFor(to))),
+      ...signals.map((signal) => context.signals.broadcast(tx, signal)),
+    ]);
   }
 }

@@ -1,6 +1,7 @@
 // One request to a model and its streamed reply: all that the providers do alike.
 import { z } from 'zod';
 import { formatDuration } from '../../base/clock.ts';
+import { type Answer, request } from '../../base/http.ts';
 import type { Usage } from '../../protocol/events.ts';
 import { LIMITS } from '../../protocol/limits.ts';
 import { type Endpoint, ModelError, type ModelRequest, type Reply } from './provider.ts';
@@ -78,19 +79,25 @@ function withoutEnvironment<T>(create: () => T): T {
 }
 
 function meteredFetch(meter: (chunk: Uint8Array) => void, giveUp: (reason: string) => void): typeof fetch {
-  return async (url, init) => {
-    // A redirect would carry the key to wherever it points.
-    const response = await fetch(url, { ...init, body: wellFormed(String(init?.body)), redirect: 'manual' });
-    const type = response.headers.get('content-type')?.match(/^(text\/html|application\/json)/)?.[0];
-    if (response.ok && type) giveUp(`The server answered with ${type}, not a stream. Check the base URL.`);
-    const metering = new TransformStream<Uint8Array, Uint8Array>({
-      transform(chunk, controller) {
-        meter(chunk);
-        controller.enqueue(chunk);
-      },
-    });
-    const metered = new Response(response.body?.pipeThrough(metering), response);
-    return response.status < 400 ? metered : new Response(asComplaint(await metered.text()), response);
+  async function* metered(body: Answer['body']) {
+    for await (const chunk of body) {
+      meter(chunk);
+      yield chunk;
+    }
+  }
+  return async (url, { method, headers, body, signal } = {}) => {
+    const sending = {
+      method,
+      headers: Object.fromEntries(new Headers(headers)),
+      body: wellFormed(String(body)),
+      signal,
+    };
+    const answer = await request(String(url), sending);
+    const type = answer.headers.get('content-type')?.match(/^(text\/html|application\/json)/)?.[0];
+    if (answer.ok && type) giveUp(`The server answered with ${type}, not a stream. Check the base URL.`);
+    answer.body = metered(answer.body);
+    if (answer.status >= 400) answer.body = [Buffer.from(asComplaint(await answer.text()))];
+    return answer as unknown as Response;
   };
 }
 
