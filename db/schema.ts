@@ -273,7 +273,7 @@ export const memories = pgTable(
     words: tsvector().notNull(),
     /** The tool call that saved it, so that a repeat saves nothing. */
     key: text().notNull().unique(),
-    source: json<{ sessionId: string; by: Person }>().notNull(),
+    source: json<{ sessionId?: string; by: Person }>().notNull(),
     createdAt: createdAt(),
   },
   (table) => [index().on(table.scope, table.id), index().using('gin', table.words)],
@@ -292,6 +292,7 @@ export const spending = pgTable(
   {
     day: date().notNull(),
     personId: text().notNull(),
+    personName: json<string>(),
     repo: text().notNull().default(''),
     model: text().notNull().default(''),
     usd: usd(),

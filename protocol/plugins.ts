@@ -2,7 +2,7 @@ import { z } from 'zod';
 
 const ADDRESS = /^((https?|ssh|file):\/\/|\w[\w.-]*@\w[\w.-]*:|\/)[^\s\p{C}]+$/u;
 /** Anything before an `@` on the web, a password over SSH, or a query. */
-const CREDENTIAL = /^https?:\/\/[^/]*@|^\w+:\/\/[^/@]*:[^/]*@|\?/;
+export const CREDENTIAL = /^https?:\/\/[^/]*@|^\w+:\/\/[^/@]*:[^/]*@|\?/;
 
 /** A git repo of skills, agents, hooks and MCP servers, pinned to one commit. */
 export const Plugin = z.object({

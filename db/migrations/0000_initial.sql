@@ -216,6 +216,7 @@ CREATE TABLE "settings" (
 CREATE TABLE "spending" (
 	"day" date NOT NULL,
 	"person_id" text NOT NULL,
+	"person_name" text,
 	"repo" text DEFAULT '' NOT NULL,
 	"model" text DEFAULT '' NOT NULL,
 	"usd" double precision DEFAULT 0 NOT NULL,

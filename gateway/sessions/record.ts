@@ -71,7 +71,7 @@ async function apply(session: Session, event: WorkerEvent): Promise<void> {
   }
 }
 
-function messageFor(event: WorkerEvent, withCommentary: boolean): Outgoing | undefined {
+export function messageFor(event: WorkerEvent, withCommentary: boolean): Outgoing | undefined {
   if (event.type === 'assistant') {
     const markdown = textOf(event.blocks);
     const wanted = withCommentary || callsOf(event.blocks).length === 0;
