@@ -25,6 +25,8 @@ interface OpenOptions {
   log: Logger;
   /** Applies no migration. A backup must not upgrade what it is there to save. */
   asItIs?: boolean;
+  /** For a gateway, which waits for PostgreSQL to come up, and then gives every statement a deadline. */
+  serving?: { waitMs: number };
 }
 
 export class Database {
@@ -36,9 +38,9 @@ export class Database {
   }
 
   /** Opens PostgreSQL at `url`, or else the embedded database in `folder`, whose lock the caller must hold. */
-  static async open({ url, folder, log, asItIs }: OpenOptions): Promise<Database> {
+  static async open({ url, folder, log, asItIs, serving }: OpenOptions): Promise<Database> {
     const driver = url
-      ? await (await import('./postgres.ts')).openPostgres(url)
+      ? await (await import('./postgres.ts')).openPostgres(url, log, serving?.waitMs ?? 0)
       : await (await import('./embedded/driver.ts')).openEmbedded(folder, log);
     try {
       if (!asItIs) await migrate(driver);
@@ -50,12 +52,13 @@ export class Database {
         : `Check that the disk of ${folder} has room`;
       throw new UserError(`Cannot set up the database: ${messageOf(error)}. Nothing was changed. ${fix}.`);
     }
+    if (serving) driver.shared?.keepDeadlines();
     return new Database(driver);
   }
 
   /** Whether other gateways may be using this database too. */
   get shared(): boolean {
-    return this.#driver.listen !== undefined;
+    return this.#driver.shared !== undefined;
   }
 
   /** Never call the database again from inside `body`: the embedded one has a single connection. */
@@ -68,8 +71,15 @@ export class Database {
     return this.#driver.connection((run) => this.#lend(run, body));
   }
 
-  async listen(channel: string, onPayload: (payload: string) => void, onListen: () => void): Promise<void> {
-    await this.#driver.listen?.(channel, onPayload, onListen);
+  /** As `query`, but never behind waiting transactions: for leases, and for words to other gateways. */
+  urgently<T>(body: (tx: Tx) => Promise<T>): Promise<T> {
+    const { shared } = this.#driver;
+    return shared ? this.#lend(shared.aside, body) : this.query(body);
+  }
+
+  /** `onResume` fires when the channel is heard again, after notifications may have been missed. */
+  async listen(channel: string, onPayload: (payload: string) => void, onResume = () => {}): Promise<void> {
+    await this.#driver.shared?.listen(channel, onPayload, onResume);
   }
 
   async ping(): Promise<void> {
@@ -99,8 +109,3 @@ export class Database {
 
 /** Whether the database refused the data itself, so that trying again cannot help. */
 export const isDataError = (error: unknown) => /^(22|23|54)...$/.test(codeOf(error) ?? '');
-
-/** Tells other gateways, when and only if the transaction commits. */
-export async function notify(tx: Tx, channel: string, payload: string): Promise<void> {
-  await tx.execute(sql`select pg_notify(${channel}, ${payload})`);
-}

@@ -6,7 +6,16 @@ export interface Driver {
   /** Runs `body` on one connection, outside any transaction. */
   connection<T>(body: (run: Run) => Promise<T>): Promise<T>;
   transaction<T>(body: (run: Run) => Promise<T>): Promise<T>;
-  /** Absent where no other process can share the database. `onListen` also fires after each reconnect. */
-  listen?(channel: string, onPayload: (payload: string) => void, onListen: () => void): Promise<void>;
+  /** Absent where no other process can share the database. */
+  shared?: Sharing;
   close(): Promise<void>;
+}
+
+export interface Sharing {
+  /** From here on, no statement waits for ever. */
+  keepDeadlines(): void;
+  /** Runs statements in order, on a connection that no transaction ever holds. */
+  aside: Run;
+  /** `onResume` fires when the channel is heard again, after notifications may have been missed. */
+  listen(channel: string, onPayload: (payload: string) => void, onResume: () => void): Promise<void>;
 }

@@ -1,8 +1,33 @@
 import postgres from 'postgres';
-import { messageOf, UserError } from '../base/log.ts';
+import { backoffMs } from '../base/backoff.ts';
+import { formatDuration, pause, SECOND_MS } from '../base/clock.ts';
+import { codeOf, type Logger, messageOf, UserError } from '../base/log.ts';
 import type { Driver, Run } from './driver.ts';
+import { type Connect, Listener } from './listener.ts';
 
 const TIMESTAMPTZ = 1184;
+const LOCK_TIMEOUT = '55P03';
+const RECONNECT = { firstMs: 100, maxMs: SECOND_MS };
+/** A server that is down, starting, stopping or full, or whose name or network is not up yet. */
+const NOT_YET = /^(E[A-Z]+|EAI_AGAIN|CONNECT_TIMEOUT|CONNECTION_CLOSED|57P0[123]|53300)$/;
+
+/** How long a frozen gateway can keep a session locked. */
+const FROZEN_MS = 6 * SECOND_MS;
+const GATEWAY = 'patchbay gateway';
+/** The server's settings are in milliseconds, and the client's in seconds. */
+const DEADLINES = {
+  connection: {
+    application_name: GATEWAY,
+    idle_in_transaction_session_timeout: FROZEN_MS,
+    lock_timeout: FROZEN_MS + 2 * SECOND_MS,
+  },
+  queue_timeout: 30,
+  query_timeout: 30,
+};
+/** The server does not count a gateway as idle if it froze in the middle of a statement. */
+const EVICT_FROZEN = `select pg_terminate_backend(pid) from pg_stat_activity
+  where application_name = '${GATEWAY}' and datname = current_database() and xact_start is not null
+    and wait_event_type = 'Client' and state_change < now() - interval '${FROZEN_MS} ms'`;
 
 const runOn =
   (sql: Pick<postgres.Sql, 'unsafe'>): Run =>
@@ -20,33 +45,74 @@ function checkCredentials(url: string): void {
   }
 }
 
-export async function openPostgres(url: string): Promise<Driver> {
-  checkCredentials(url);
-  const sql = postgres(url, {
-    max: 10,
-    connect_timeout: 10,
-    onnotice: () => {},
-    // A frozen gateway must not keep a session locked for ever.
-    connection: { application_name: 'patchbay', idle_in_transaction_session_timeout: 30_000 },
-    // Drizzle converts times itself.
-    types: { moment: { to: TIMESTAMPTZ, from: [TIMESTAMPTZ], serialize: String, parse: String } },
-  });
-  try {
-    const encoding = (await sql`show server_encoding`)[0]?.server_encoding;
-    // Any other would refuse the first emoji.
-    if (!['UTF8', 'SQL_ASCII'].includes(encoding)) throw new Error(`its encoding is ${encoding}, and must be UTF8`);
-  } catch (error) {
-    await sql.end({ timeout: 0 });
-    const { host, pathname } = new URL(url);
-    throw new UserError(
-      `Cannot use PostgreSQL at ${host}${pathname}: ${messageOf(error)}. ` +
-        'Check PATCHBAY_DATABASE_URL, or unset it to use the embedded database.',
-    );
+const connectorTo =
+  (url: string): Connect =>
+  (options) =>
+    postgres(url, {
+      max: 10,
+      connect_timeout: 10,
+      keep_alive: 10,
+      backoff: (failures) => backoffMs(failures, RECONNECT) / SECOND_MS,
+      onnotice: () => {},
+      connection: { application_name: 'patchbay', idle_in_transaction_session_timeout: 30 * SECOND_MS },
+      // Drizzle converts times itself.
+      types: { moment: { to: TIMESTAMPTZ, from: [TIMESTAMPTZ], serialize: String, parse: String } },
+      ...options,
+    });
+
+async function checkServer(sql: postgres.Sql, url: string, log: Logger, waitMs: number): Promise<void> {
+  const { host, pathname } = new URL(url);
+  const deadline = performance.now() + waitMs;
+  for (let failures = 1; ; failures++) {
+    try {
+      const encoding = (await sql`show server_encoding`)[0]?.server_encoding;
+      // Any other would refuse the first emoji.
+      if (!['UTF8', 'SQL_ASCII'].includes(encoding)) throw new Error(`its encoding is ${encoding}, and must be UTF8`);
+      return;
+    } catch (error) {
+      const problem = `PostgreSQL at ${host}${pathname}: ${messageOf(error)}.`;
+      if (!NOT_YET.test(codeOf(error) ?? '') || performance.now() >= deadline) {
+        await sql.end({ timeout: 0 });
+        throw new UserError(
+          `Cannot use ${problem} Check PATCHBAY_DATABASE_URL, or unset it to use the embedded database.`,
+        );
+      }
+      if (failures === 1) log.warn(`Waiting up to ${formatDuration(waitMs)} for ${problem}`);
+      await pause(backoffMs(failures, RECONNECT));
+    }
   }
+}
+
+/** Waits up to `waitMs` for a server that may still be coming up. */
+export async function openPostgres(url: string, log: Logger, waitMs: number): Promise<Driver> {
+  checkCredentials(url);
+  const connect = connectorTo(url);
+  const newPools = (options = {}) => ({ main: connect(options), aside: connect({ ...options, max: 1 }) });
+  const endPools = (timeout: number) => Promise.all(Object.values(pools).map((sql) => sql.end({ timeout })));
+  let pools = newPools();
+  await checkServer(pools.main, url, log, waitMs);
+
+  /** After a silence, each old connection would have to time out by itself, and fail whatever it was given. */
+  function replacePools(): void {
+    void endPools(0);
+    pools = newPools(DEADLINES);
+  }
+  const listener = new Listener(connect, log, replacePools);
+  const aside: Run = (statement, params) => runOn(pools.aside)(statement, params);
+  async function evictingFrozen(error: unknown): Promise<never> {
+    if (codeOf(error) === LOCK_TIMEOUT) await aside(EVICT_FROZEN, []).catch(() => {});
+    throw error;
+  }
+
   return {
-    connection: (body) => body(runOn(sql)),
-    transaction: async (body) => (await sql.begin(async (tx) => ({ result: await body(runOn(tx)) }))).result,
-    listen: async (channel, onPayload, onListen) => void (await sql.listen(channel, onPayload, onListen)),
-    close: () => sql.end({ timeout: 2 }),
+    connection: (body) => body(runOn(pools.main)).catch(evictingFrozen),
+    transaction: async (body) =>
+      (await pools.main.begin(async (tx) => ({ result: await body(runOn(tx)) })).catch(evictingFrozen)).result,
+    shared: {
+      keepDeadlines: replacePools,
+      aside,
+      listen: (channel, onPayload, onResume) => listener.listen(channel, { onPayload, onResume }),
+    },
+    close: async () => void (await Promise.all([listener.close(), endPools(2)])),
   };
 }

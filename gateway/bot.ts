@@ -1,6 +1,7 @@
 // One gateway at a time listens and sends for each bot, so that order and rate limits hold. A lease says which.
 import type { Adapter } from '../adapters/adapter.ts';
 import { pause, SECOND_MS } from '../base/clock.ts';
+import { messageOf } from '../base/log.ts';
 import { holdLease, releaseLease } from '../db/queries/leases.ts';
 import type { Context } from './context.ts';
 import { Gatherer } from './intake/gatherer.ts';
@@ -8,45 +9,84 @@ import { Courier } from './outbox/courier.ts';
 
 const LEASE_MS = 7 * SECOND_MS;
 const RENEW_MS = 2 * SECOND_MS;
+const RETRY_MS = SECOND_MS;
 
-/** Runs the bot whenever this gateway can get its lease, until the gateway closes. */
+const leaseOf = ({ platform }: Adapter) => `bot:${platform}`;
+
+/** Runs the bot whenever this gateway can get its lease, until the gateway stops. */
 export async function runBot(context: Context, adapter: Adapter): Promise<void> {
-  const { db, id, log, closing } = context;
-  const name = `bot:${adapter.platform}`;
-  // The holder is the home, whose lock proves that its last process is gone, so a restart need not wait.
-  const hold = () => db.query((tx) => holdLease(tx, name, id, LEASE_MS));
+  const { db, id, log, signals, stopping } = context;
+  let alarm = new AbortController();
+  signals.on('handover', stopping, () => alarm.abort());
+  stopping.addEventListener('abort', () => alarm.abort(), { once: true });
 
-  while (!closing.aborted) {
-    const tenure = new AbortController();
-    const end = () => tenure.abort();
-    const courier = new Courier(context, adapter, tenure.signal);
-    closing.addEventListener('abort', end);
-    try {
-      if (!db.shared || (await hold())) {
-        if (db.shared) void keepLease(hold, tenure);
-        await courier.start();
-        new Gatherer(context, adapter, tenure.signal).start();
-        await adapter.listen(tenure.signal);
-      }
-    } catch (err) {
-      if (!closing.aborted) log.error({ err }, `Could not run the ${adapter.platform} bot`);
-    }
-    end();
-    closing.removeEventListener('abort', end);
-    await courier.settled();
-    await pause(RENEW_MS, closing);
+  while (!stopping.aborted) {
+    alarm = new AbortController();
+    const askedAt = performance.now();
+    if (!db.shared || (await hold(context, adapter))) await serve(context, adapter, askedAt);
+    await pause(RETRY_MS, alarm.signal);
   }
-  if (db.shared) await db.query((tx) => releaseLease(tx, name, id)).catch(() => {});
+  if (!db.shared) return;
+  await db
+    .urgently(async (tx) => {
+      await releaseLease(tx, leaseOf(adapter), id);
+      await signals.broadcast(tx, { type: 'handover' });
+    })
+    .catch((error) => log.warn(`Could not hand over the ${adapter.platform} bot: ${messageOf(error)}`));
 }
 
-/** Ends the tenure before the lease can have passed to anyone else, even if the database stops answering. */
-async function keepLease(hold: () => Promise<boolean>, tenure: AbortController): Promise<void> {
-  const expiry = setTimeout(() => tenure.abort(), LEASE_MS - RENEW_MS);
-  while (!tenure.signal.aborted) {
-    await pause(RENEW_MS, tenure.signal);
-    const held = tenure.signal.aborted ? undefined : await hold().catch(() => undefined);
-    if (held) expiry.refresh();
-    else if (held === false) tenure.abort();
+/**
+ * Nothing, if the database did not say. The holder is the home, whose lock proves that its last process is gone, so a
+ * restart need not wait.
+ */
+const hold = ({ db, id }: Context, adapter: Adapter) =>
+  db.urgently((tx) => holdLease(tx, leaseOf(adapter), id, LEASE_MS)).catch(() => undefined);
+
+/** The lease is kept until the last send is recorded, or the next holder would send that message again. */
+async function serve(context: Context, adapter: Adapter, leasedAt: number): Promise<void> {
+  const { db, log, bots, stopping } = context;
+  const { platform } = adapter;
+  if (stopping.aborted) return;
+  const lease = new AbortController();
+  const tenure = new AbortController();
+  const end = () => {
+    bots.delete(platform);
+    tenure.abort();
+  };
+  for (const signal of [lease.signal, stopping]) signal.addEventListener('abort', end);
+  const keeping = db.shared && keepLease(() => hold(context, adapter), lease, leasedAt);
+  const courier = new Courier(context, adapter, tenure.signal);
+  try {
+    if (db.shared) log.info(`Running the ${platform} bot`);
+    bots.add(platform);
+    await courier.start();
+    new Gatherer(context, adapter, tenure.signal).start();
+    await adapter.listen(tenure.signal);
+  } catch (err) {
+    if (!stopping.aborted) log.error({ err }, `Could not run the ${platform} bot`);
+  }
+  if (lease.signal.aborted) log.warn(`No longer running the ${platform} bot: its lease could not be renewed in time`);
+  end();
+  stopping.removeEventListener('abort', end);
+  await courier.settled();
+  lease.abort();
+  await keeping;
+}
+
+/** Gives the lease up before it can have passed to anyone else, even if the database stops answering. */
+async function keepLease(renew: () => Promise<boolean | undefined>, lease: AbortController, leasedAt: number) {
+  const expiryFrom = (askedAt: number) =>
+    setTimeout(() => lease.abort(), Math.max(0, askedAt + LEASE_MS - RENEW_MS - performance.now()));
+  let expiry = expiryFrom(leasedAt);
+  let held: boolean | undefined = true;
+  while (!lease.signal.aborted) {
+    await pause(held ? RENEW_MS : RETRY_MS / 2, lease.signal);
+    const askedAt = performance.now();
+    held = !lease.signal.aborted && (await renew());
+    if (held === false) lease.abort();
+    if (!held) continue;
+    clearTimeout(expiry);
+    expiry = expiryFrom(askedAt);
   }
   clearTimeout(expiry);
 }

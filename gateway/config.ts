@@ -33,6 +33,8 @@ export const GatewayConfig = z.object({
       .optional(),
     { secret: true },
   ),
+  databaseWaitSeconds: fromEnv('PATCHBAY_DATABASE_WAIT_SECONDS', wholeNumber(0, 3600).default(60)),
+  unreadySeconds: fromEnv('PATCHBAY_UNREADY_SECONDS', wholeNumber(0, 5).default(3)),
   adminToken: fromEnv('PATCHBAY_ADMIN_TOKEN', token.optional(), { secret: true }),
   admins: fromEnv('PATCHBAY_ADMINS', listOf(PersonId).default([])),
   members: fromEnv('PATCHBAY_MEMBERS', listOf(PersonId).default([])),

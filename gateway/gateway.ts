@@ -2,8 +2,10 @@
 import { once, setMaxListeners } from 'node:events';
 import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
+import { setImmediate, setTimeout } from 'node:timers/promises';
 import { getRequestListener } from '@hono/node-server';
 import { loadAdapters } from '../adapters/index.ts';
+import { pause, SECOND_MS } from '../base/clock.ts';
 import { codeOf, type Logger, messageOf, UserError } from '../base/log.ts';
 import type { Redactor } from '../base/redact.ts';
 import { Database } from '../db/database.ts';
@@ -23,6 +25,10 @@ import { transact } from './sessions/transact.ts';
 import { SettingsCache } from './settings/setting.ts';
 import { Signals } from './signals.ts';
 import { keepSweeping } from './sweep.ts';
+
+/** How long a stop waits for the bots' last sends, and then for requests that are being handled. */
+const LAST_SENDS_MS = 6 * SECOND_MS;
+const LAST_REQUESTS_MS = 2 * SECOND_MS;
 
 export interface GatewayOptions {
   /** Names the home, whose lock the caller holds. */
@@ -44,6 +50,8 @@ export interface Gateway {
   close(): Promise<void>;
 }
 
+const atMost = (ms: number, work: Promise<unknown>) => Promise.race([work, setTimeout(ms, undefined, { ref: false })]);
+
 export async function startGateway({
   id,
   config,
@@ -52,7 +60,9 @@ export async function startGateway({
   log,
   redactor,
 }: GatewayOptions): Promise<Gateway> {
-  const db = await Database.open({ url: config.databaseUrl, folder: dataFolder, log });
+  const serving = { waitMs: config.databaseWaitSeconds * SECOND_MS };
+  const db = await Database.open({ url: config.databaseUrl, folder: dataFolder, log, serving });
+  const stop = new AbortController();
   const shutdown = new AbortController();
   setMaxListeners(0, shutdown.signal);
   let upSince = performance.now();
@@ -66,37 +76,44 @@ export async function startGateway({
     live: new LiveBoard(),
     settings: new SettingsCache(),
     links: new Map(),
+    bots: new Set(),
     uptimeMs: () => performance.now() - upSince,
     resetUptime() {
       upSince = performance.now();
     },
+    stopping: stop.signal,
     closing: shutdown.signal,
   };
   await db.query((tx) => unlinkAllOf(tx, id));
   context.signals.on('settings', context.closing, ({ kind }) => context.settings.forget(kind));
   context.signals.on('sweep', context.closing, () => context.settings.forget());
-  await context.signals.listenToOtherGateways();
+  if (db.shared) context.peers = await (await import('./peers/join.ts')).joinPeers(context);
 
   const inbox = new Inbox(context);
   const adapters = await loadAdapters(config, (platform) => hostFor(context, inbox, platform));
   const links = new LinkServer(context);
   const app = createApp(context, inbox, adapters, adminToken);
-  const server = createServer(getRequestListener(app.fetch));
+  const requests = new Set<Promise<unknown>>();
+  const server = createServer(
+    getRequestListener((request, env) => {
+      const response = Promise.resolve(app.fetch(request, env)).finally(() => requests.delete(response));
+      requests.add(response);
+      return response;
+    }),
+  );
   server.on('upgrade', (request, socket, head) => void links.upgrade(request, socket, head));
   try {
     await once(server.listen(config.port, config.host), 'listening');
   } catch (error) {
+    shutdown.abort();
     await db.close();
     const cause = codeOf(error) === 'EADDRINUSE' ? 'another program is using that port' : messageOf(error);
     throw new UserError(
       `Cannot listen on ${config.host}:${config.port}: ${cause}. Set PATCHBAY_PORT or PATCHBAY_HOST.`,
     );
   }
-  const running = Promise.all([
-    keepSweeping(context),
-    keepTime(context),
-    ...adapters.map((adapter) => runBot(context, adapter)),
-  ]);
+  const running = Promise.all([keepSweeping(context), keepTime(context)]);
+  const bots = Promise.all(adapters.map((adapter) => runBot(context, adapter)));
 
   return {
     context,
@@ -104,11 +121,16 @@ export async function startGateway({
     enrolLocalWorker: async (name) => (await db.query((tx) => enrolWorker(tx, name, id.replace('gw_', 'wrk_')))).token,
     offerFirstAdmin: () => transact(context, offerFirstAdmin),
     async close() {
-      shutdown.abort();
+      stop.abort();
+      // A load balancer needs a moment to see that we are unready. With no other gateway, it has nowhere else to go.
+      const unreadyMs = context.peers?.any ? config.unreadySeconds * SECOND_MS : 0;
+      await Promise.all([atMost(LAST_SENDS_MS, bots), pause(unreadyMs)]);
       server.close();
-      server.closeAllConnections();
+      await atMost(LAST_REQUESTS_MS, Promise.allSettled(requests));
+      shutdown.abort();
       links.close();
-      await running;
+      await Promise.all([running, context.peers?.send({ type: 'goodbye' }), setImmediate()]);
+      server.closeAllConnections();
       await db.query((tx) => unlinkAllOf(tx, id)).catch(() => {});
       await db.close();
     },

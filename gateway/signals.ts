@@ -1,10 +1,10 @@
 // Wake-ups. They carry no state of their own: a lost one only delays work until the next sweep.
 import { z } from 'zod';
-import { type Database, notify, type Tx } from '../db/database.ts';
+import type { Database, Tx } from '../db/database.ts';
+import { notify, secretChannel } from '../db/queries/notify.ts';
 import { AttemptRef } from '../protocol/frames.ts';
 import { newId } from '../protocol/ids.ts';
-
-const CHANNEL = 'patchbay';
+import { Listeners } from './listeners.ts';
 
 const Signal = z.discriminatedUnion('type', [
   z.object({ type: z.literal('posted'), conversationId: z.string() }),
@@ -25,47 +25,61 @@ const Signal = z.discriminatedUnion('type', [
   z.object({ type: z.literal('changed'), topic: z.string(), sessionId: z.string().optional() }),
   /** An admin has changed the worker's labels, repos, owner or draining. */
   z.object({ type: z.literal('worker'), workerId: z.string() }),
+  /** A bot's lease is free. */
+  z.object({ type: z.literal('handover') }),
+  /** This gateway hears the others again, and has not heard what they signalled meanwhile. */
+  z.object({ type: z.literal('missed') }),
   /** Look for anything that a signal might have announced. */
   z.object({ type: z.literal('sweep') }),
 ]);
 export type Signal = z.infer<typeof Signal>;
-type Listener = (signal: Signal) => void;
 
 const Envelope = z.object({ from: z.string(), signal: Signal });
 
 export class Signals {
   readonly #db: Database;
   readonly #process = newId('run');
-  readonly #listeners = new Set<Listener>();
+  readonly #byType = new Listeners<Signal>();
+  readonly #byConversation = new Listeners<void>();
+  #channel: string | undefined;
 
   constructor(db: Database) {
     this.#db = db;
   }
 
-  async listenToOtherGateways(): Promise<void> {
+  /** Returns the channel's name. */
+  async listenToOtherGateways(): Promise<string> {
     const onPayload = (payload: string) => {
       const envelope = Envelope.safeParse(JSON.parse(payload)).data;
       if (envelope && envelope.from !== this.#process) this.emit(envelope.signal);
     };
-    await this.#db.listen(CHANNEL, onPayload, () => this.emit({ type: 'sweep' }));
+    this.#channel = await this.#db.query(secretChannel);
+    await this.#db.listen(this.#channel, onPayload, () => this.emit({ type: 'missed' }));
+    return this.#channel;
   }
 
   on<Type extends Signal['type']>(type: Type, until: AbortSignal, handle: (signal: Signal & { type: Type }) => void) {
-    const listener: Listener = (signal) => {
-      if (signal.type === type) handle(signal as Signal & { type: Type });
-    };
-    if (until.aborted) return;
-    this.#listeners.add(listener);
-    until.addEventListener('abort', () => this.#listeners.delete(listener), { once: true });
+    this.#byType.add(type, until, (signal) => handle(signal as Signal & { type: Type }));
+  }
+
+  /** The `posted` signals of one conversation. */
+  onPosted(conversationId: string, until: AbortSignal, handle: () => void): void {
+    this.#byConversation.add(conversationId, until, handle);
   }
 
   /** Wakes this gateway. Call it after the commit. */
   emit(signal: Signal): void {
-    for (const listener of this.#listeners) listener(signal);
+    this.#byType.tell(signal.type, signal);
+    if (signal.type === 'posted') this.#byConversation.tell(signal.conversationId);
   }
 
   /** Wakes the other gateways, if the transaction commits. */
-  async broadcast(tx: Tx, signal: Signal): Promise<void> {
-    if (this.#db.shared) await notify(tx, CHANNEL, JSON.stringify({ from: this.#process, signal }));
+  async broadcast(tx: Tx, ...signals: Signal[]): Promise<void> {
+    if (!this.#channel || signals.length === 0) return;
+    await notify(
+      tx,
+      this.#channel,
+      signals.map((signal) => JSON.stringify({ from: this.#process, signal })),
+    );
   }
 }
