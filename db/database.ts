@@ -40,7 +40,7 @@ export class Database {
   /** Opens PostgreSQL at `url`, or else the embedded database in `folder`, whose lock the caller must hold. */
   static async open({ url, folder, log, asItIs, serving }: OpenOptions): Promise<Database> {
     const driver = url
-      ? await (await import('./postgres.ts')).openPostgres(url, log, serving?.waitMs ?? 0)
+      ? await (await import('./postgres.ts')).openPostgres(url, serving && { ...serving, log })
       : await (await import('./embedded/driver.ts')).openEmbedded(folder, log);
     try {
       if (!asItIs) await migrate(driver);

@@ -17,7 +17,7 @@ interface Channel {
 
 export class Listener {
   readonly #sql: postgres.Sql;
-  readonly #log: Logger;
+  readonly #log: Logger | undefined;
   readonly #onSilence: () => void;
   readonly #channels = new Map<string, Channel>();
   #alarm = new AbortController();
@@ -26,7 +26,7 @@ export class Listener {
   #closed = false;
 
   /** `onSilence` fires when the server neither answers nor hangs up. */
-  constructor(connect: Connect, log: Logger, onSilence: () => void) {
+  constructor(connect: Connect, log: Logger | undefined, onSilence: () => void) {
     this.#log = log;
     this.#onSilence = onSilence;
     this.#sql = connect({
@@ -69,12 +69,12 @@ export class Listener {
         await this.#listenToAll();
       } catch (error) {
         if (this.#closed) return;
-        if (!isDown) this.#log.error(`Lost touch with PostgreSQL: ${messageOf(error)}. I keep trying.`);
+        if (!isDown) this.#log?.error(`Lost touch with PostgreSQL: ${messageOf(error)}. I keep trying.`);
         isDown = this.#lost = true;
         if (codeOf(error)?.endsWith('_TIMEOUT')) this.#onSilence();
         continue;
       }
-      if (isDown) this.#log.info('In touch with PostgreSQL again');
+      if (isDown) this.#log?.info('In touch with PostgreSQL again');
       isDown = false;
       if (wasLost) for (const { onResume } of this.#channels.values()) onResume();
     }

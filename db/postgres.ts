@@ -29,6 +29,11 @@ const EVICT_FROZEN = `select pg_terminate_backend(pid) from pg_stat_activity
   where application_name = '${GATEWAY}' and datname = current_database() and xact_start is not null
     and wait_event_type = 'Client' and state_change < now() - interval '${FROZEN_MS} ms'`;
 
+interface Serving {
+  waitMs: number;
+  log: Logger;
+}
+
 const runOn =
   (sql: Pick<postgres.Sql, 'unsafe'>): Run =>
   (statement, params) =>
@@ -60,8 +65,9 @@ const connectorTo =
       ...options,
     });
 
-async function checkServer(sql: postgres.Sql, url: string, log: Logger, waitMs: number): Promise<void> {
+async function checkServer(sql: postgres.Sql, url: string, serving?: Serving): Promise<void> {
   const { host, pathname } = new URL(url);
+  const waitMs = serving?.waitMs ?? 0;
   const deadline = performance.now() + waitMs;
   for (let failures = 1; ; failures++) {
     try {
@@ -77,27 +83,27 @@ async function checkServer(sql: postgres.Sql, url: string, log: Logger, waitMs: 
           `Cannot use ${problem} Check PATCHBAY_DATABASE_URL, or unset it to use the embedded database.`,
         );
       }
-      if (failures === 1) log.warn(`Waiting up to ${formatDuration(waitMs)} for ${problem}`);
+      if (failures === 1) serving?.log.warn(`Waiting up to ${formatDuration(waitMs)} for ${problem}`);
       await pause(backoffMs(failures, RECONNECT));
     }
   }
 }
 
-/** Waits up to `waitMs` for a server that may still be coming up. */
-export async function openPostgres(url: string, log: Logger, waitMs: number): Promise<Driver> {
+/** With `serving`, it waits that long for a server that may still be coming up. */
+export async function openPostgres(url: string, serving?: Serving): Promise<Driver> {
   checkCredentials(url);
   const connect = connectorTo(url);
   const newPools = (options = {}) => ({ main: connect(options), aside: connect({ ...options, max: 1 }) });
   const endPools = (timeout: number) => Promise.all(Object.values(pools).map((sql) => sql.end({ timeout })));
   let pools = newPools();
-  await checkServer(pools.main, url, log, waitMs);
+  await checkServer(pools.main, url, serving);
 
   /** After a silence, each old connection would have to time out by itself, and fail whatever it was given. */
   function replacePools(): void {
     void endPools(0);
     pools = newPools(DEADLINES);
   }
-  const listener = new Listener(connect, log, replacePools);
+  const listener = new Listener(connect, serving?.log, replacePools);
   const aside: Run = (statement, params) => runOn(pools.aside)(statement, params);
   async function evictingFrozen(error: unknown): Promise<never> {
     if (codeOf(error) === LOCK_TIMEOUT) await aside(EVICT_FROZEN, []).catch(() => {});

@@ -4,14 +4,21 @@ import { Listeners } from './listeners.ts';
 
 type Watcher = (conversationId: string) => void;
 
+interface Relay {
+  ownChanged(conversationId: string): void;
+  topicChanged(topic: string): void;
+  /** A message has been stored that may have ended the preview. */
+  outdate(conversationId: string): void;
+}
+
 /** A topic is a conversation's id, or a platform's name, which stands for all of its conversations. */
 export const covers = (topics: { has(topic: string): boolean }, conversationId: string) =>
   topics.has(conversationId) || topics.has(platformOf(conversationId));
 
 /** What each running turn looks like right now, by conversation. */
 export class LiveBoard {
-  /** Told of what other gateways may need to know. */
-  relay: { ownChanged(conversationId: string): void; topicChanged(topic: string): void } | undefined;
+  /** Present where there may be other gateways. */
+  relay: Relay | undefined;
   readonly topics = new Listeners<string>((topic) => this.relay?.topicChanged(topic));
   readonly #own = new Map<string, Live>();
   readonly #relayed = new Map<string, Live>();

@@ -44,6 +44,7 @@ export class PreviewRelay {
     live.relay = {
       ownChanged: (conversationId) => peers.any && this.#queue(conversationId, false),
       topicChanged: (topic) => peers.any && this.#announce(topic),
+      outdate: (conversationId) => this.#outdate(conversationId),
     };
     signals.on('posted', closing, ({ conversationId }) => peers.any && this.#outdate(conversationId));
     peers.on('afresh', () => peers.any && this.#tellEverything());
@@ -93,7 +94,7 @@ export class PreviewRelay {
    */
   #outdate(conversationId: string): void {
     this.#board.dropFlash(conversationId);
-    if (!covers(this.#board.topics, conversationId)) return;
+    if (!this.#peers.any || !covers(this.#board.topics, conversationId)) return;
     this.#drop(conversationId);
     this.#toAskFor.add(conversationId);
     void this.#keepSending();
