@@ -6,8 +6,10 @@ import type { Wish } from './mind.ts';
 import { Talk } from './talk.ts';
 import { LAST_MEMBER, type World } from './world.ts';
 
-const SEATS = 16;
+const SEATS = 20;
 const GLANCE_MS = 50;
+/** Those who have left look back now and then, so that a late message has its time too. */
+const LOOK_BACK_EVERY = 20;
 /** A conversation that takes longer goes on, but a new one starts beside it. */
 const SEAT_MS = 20_000;
 const SLACK_CHANNELS = 6;
@@ -19,6 +21,7 @@ export class Crowd {
   readonly #world: World;
   readonly #seed: number;
   readonly #glances = setInterval(() => this.#look(), GLANCE_MS);
+  #looks = 0;
   #requests = 0;
   #leaving = false;
 
@@ -58,7 +61,9 @@ export class Crowd {
   }
 
   #look() {
-    for (const talk of this.#unfinished()) talk.look();
+    const turn = this.#looks++ % LOOK_BACK_EVERY;
+    const past = this.talks.filter((_, index) => index % LOOK_BACK_EVERY === turn);
+    for (const talk of [...this.#unfinished(), ...past]) talk.look();
   }
 
   async #fill() {

@@ -11,6 +11,8 @@ export function diceFor(seed: number, name: string) {
   const pick = <T>(items: readonly T[]) => items[between([0, items.length - 1])];
   return {
     between,
+    /** Mostly near the least. */
+    skewed: ([least, most]: Range) => least + Math.floor(roll() ** 2.5 * (most - least)),
     pick,
     chance: (odds: number) => roll() < odds,
     weighted: <Key extends string>(weights: Record<Key, number>) =>

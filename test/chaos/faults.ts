@@ -176,10 +176,10 @@ export function faultKinds(world: World, crowd: Crowd): FaultKind[] {
       ),
   });
 
-  const brief: Range = [200, 1200];
-  const seconds: Range = [500, 3000];
+  const brief: Range = [300, 2000];
+  const seconds: Range = [500, 4000];
   // The bots' lease is 7 s, so some of these pass it on and some do not.
-  const aroundLease: Range = [1000, 11_000];
+  const aroundLease: Range = [500, 12_000];
   const never: Range = [0, 0];
   return [
     kind('gateway: kill -9', 4, [0, 9000], each('kill', gateways), muddles),
@@ -199,7 +199,7 @@ export function faultKinds(world: World, crowd: Crowd): FaultKind[] {
     kind('database: crash', 1, never, [inDatabase(crashDatabase)], muddles),
     kind('database: end connections', 2, never, [inDatabase(endConnections)], muddles),
     kind('database: outage', 1, aroundLease, ['refuse', 'partition'].map(wholeDatabase), muddles),
-    kind('database: long partition', 2, aroundLease, ofGateways('partition', 'database'), muddles),
+    kind('database: long partition', 1, [6000, 12_000], ofGateways('partition', 'database'), muddles),
     ...Object.keys(ON_WIRE).flatMap((how) => [
       kind(`database: ${how}`, 3, brief, ofGateways(how, 'database'), muddles),
       kind(`link: ${how}`, how === 'partition' || how === 'lose replies' ? 9 : 4, brief, ofLinks(how)),

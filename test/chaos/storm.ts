@@ -8,7 +8,7 @@ const GAP_MS: Range = [100, 600];
 /** A run of fewer faults leaves out those that take over ten seconds. */
 const LONG_RUN = 200;
 /** On a slow machine the storm waits for the people, so that faults never fall on a system at a standstill. */
-export const ANSWERS_PER_FAULT = 1;
+export const ANSWERS_PER_FAULT = 1.5;
 const STANDSTILL_MS = 120_000;
 
 export interface Blow {
@@ -48,7 +48,7 @@ export async function storm({ seed, faults, kinds, answered, blows, signal }: Op
     const { claims, strike } = own.pick(freeTargets(kind));
     const { name, muddles, interrupts } = kind;
     const blow: Blow = { kind: name, target: claims.join(' '), fromMs: Date.now(), muddles, interrupts };
-    const holdMs = own.between(kind.holdMs);
+    const holdMs = own.skewed(kind.holdMs);
     blows.push(blow);
     for (const claim of claims) claimed.add(claim);
     const going = strike(() => setTimeout(holdMs), own).then((struck) => {

@@ -62,6 +62,11 @@ export const nothingShownIsForgotten = inEach(function* (conversation) {
 export const recoversUnaided = inEach(function* (conversation) {
   for (const { turn, outcome, error } of eventsOf(conversation, 'turn_ended'))
     if (outcome === 'failed' && !GAVE_UP.test(error)) yield `turn ${turn} failed: ${error}`;
-  for (const { effect, results } of callsIn(conversation))
-    if (results[0]?.outcome === 'error') yield `${effect} failed: ${results[0].text}`;
+  for (const { effect, starts, results } of callsIn(conversation)) {
+    const [[start], [result]] = [starts, results];
+    // The end of an attempt kills its tools, and the next attempt says so.
+    const outlivedItsAttempt = start && (start.turn !== result?.turn || start.attempt !== result.attempt);
+    const wasKilled = outlivedItsAttempt && result?.text?.endsWith('[Stopped before it finished.]');
+    if (result?.outcome === 'error' && !wasKilled) yield `${effect} failed: ${result.text}`;
+  }
 });
