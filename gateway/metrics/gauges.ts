@@ -2,7 +2,7 @@
 import { activeTurns, databaseBytes, unsentMessages, waitingTurns } from '../../db/queries/vitals.ts';
 import manifest from '../../package.json' with { type: 'json' };
 import type { Context } from '../context.ts';
-import { workersInService } from '../link/presence.ts';
+import { statusOf, workersInService } from '../link/presence.ts';
 import type { Family, Sample } from './tally.ts';
 
 const gauge = (name: string, help: string, values: number | Sample[]): Family => ({
@@ -68,7 +68,7 @@ export function databaseGauges({ db }: Context, platforms: string[]): Promise<Fa
         each(
           'status',
           ['online', 'draining', 'offline'],
-          (name) => workers.filter((row) => (row.online ? 'online' : 'offline') === name).length,
+          (name) => workers.filter((row) => statusOf(row) === name).length,
         ),
       ),
       gauge('db_size_bytes', 'The size of the database, without its write-ahead log.', await databaseBytes(tx)),
