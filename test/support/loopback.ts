@@ -7,7 +7,7 @@ type Handler = (request: IncomingMessage, body: Buffer, response: ServerResponse
 
 /** An HTTP server on a free loopback port. */
 export async function serveOnLoopback(handle: Handler) {
-  const server = createServer(async (request, response) => {
+  const server = createServer({ keepAliveTimeout: 60_000 }, async (request, response) => {
     // A client that is killed mid-request sends no whole body, and the real services ignore that too.
     const body = await buffer(request).catch(() => undefined);
     if (body) await handle(request, body, response);

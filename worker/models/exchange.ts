@@ -80,9 +80,13 @@ function withoutEnvironment<T>(create: () => T): T {
 
 function meteredFetch(meter: (chunk: Uint8Array) => void, giveUp: (reason: string) => void): typeof fetch {
   async function* metered(body: Answer['body']) {
-    for await (const chunk of body) {
-      meter(chunk);
-      yield chunk;
+    try {
+      for await (const chunk of body) {
+        meter(chunk);
+        yield chunk;
+      }
+    } catch (cause) {
+      throw new Error('Connection lost in the middle of the reply.', { cause });
     }
   }
   return async (url, { method, headers, body, signal } = {}) => {

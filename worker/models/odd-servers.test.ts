@@ -130,7 +130,7 @@ describe.each(VENDORS)('%s', (vendor) => {
     const later = await failing(503, {}, { 'retry-after': new Date(Date.now() + 3_600_000).toUTCString() });
     expect(later.retryAfterMs).toBeGreaterThan(3_000_000);
     const dropped = urlOf((response) => response.destroy());
-    await expect(replyFrom(vendor, dropped)).rejects.toThrow(/^Connection[^_]*UND_ERR_SOCKET\)?$/);
+    await expect(replyFrom(vendor, dropped)).rejects.toThrow(/^Connection[^_]*ECONNRESET\)?$/);
   });
 
   test('the SDK takes nothing from the environment, and prints nothing', async () => {

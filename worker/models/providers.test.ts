@@ -101,7 +101,7 @@ describe.each(VENDORS)('%s, against the strict fake', (vendor) => {
 
   test.each([
     [{ breaks: 'cleanly' }, /cut off/, { passing: true }],
-    [{ breaks: 'abruptly' }, /terminated|Connection/, { passing: true }],
+    [{ breaks: 'abruptly' }, /^Connection lost/, { passing: true }],
     [{ breaks: 'overloaded' }, /^Overloaded$/, { passing: true, status: undefined }],
     [{ error: { status: 429, retryAfterSeconds: 7 } }, /^429 /, { passing: true, retryAfterMs: 7000 }],
     [{ error: { status: 529 } }, /^529 /, { passing: true, retryAfterMs: undefined }],
