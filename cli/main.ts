@@ -2,6 +2,7 @@
 import { Command } from 'commander';
 import { UserError } from '../base/log.ts';
 import manifest from '../package.json' with { type: 'json' };
+import type { RestoreFlags } from './backup/restore.ts';
 import type { ChatOptions } from './chat/chat.ts';
 import { addSetupCommands } from './setup-commands.ts';
 
@@ -43,6 +44,19 @@ program
   .action(async (options: ChatOptions) => {
     process.exitCode = await (await import('./chat/chat.ts')).chat(options);
   });
+program
+  .command('backup')
+  .description('save the database to one file, even while Patchbay runs')
+  .argument('[path]', 'a new file, or a folder (default: this folder)')
+  .action(async (path?: string) => (await import('./backup/backup.ts')).backup(path));
+program
+  .command('restore')
+  .description('load a backup into the embedded database, or into PATCHBAY_DATABASE_URL')
+  .argument('<file>', 'what patchbay backup wrote')
+  .option('--check', 'only check that the file is whole')
+  .option('--replace', 'delete what the database holds, but for its audit log')
+  .option('--resume', 'Patchbay has not run since the backup, so unfinished turns go on without asking')
+  .action(async (file: string, flags: RestoreFlags) => (await import('./backup/restore.ts')).restore(file, flags));
 
 try {
   await program.parseAsync();

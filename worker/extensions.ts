@@ -1,5 +1,6 @@
 import { externalAgents } from './acp/index.ts';
 import { attachments } from './attachments/index.ts';
+import { moves } from './checkpoints/moves.ts';
 import { compaction } from './compaction/index.ts';
 import type { Extension, Parts } from './extension.ts';
 import { guards } from './guards/index.ts';
@@ -22,6 +23,7 @@ import { repoErrands } from './workspace/errands.ts';
 
 /** In the order that they are asked, which is also the order of their tools and of their parts of the prompt. */
 export const EXTENSIONS: ((parts: Parts) => Extension)[] = [
+  moves,
   guards,
   builtInTools,
   instructions,

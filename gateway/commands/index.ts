@@ -8,6 +8,7 @@ import { INSIGHT_COMMANDS } from './insight.ts';
 import { MCP_COMMANDS } from './mcp.ts';
 import { mode } from './mode.ts';
 import { MODEL_COMMANDS } from './model.ts';
+import { move } from './move.ts';
 import { startOver } from './new.ts';
 import { PERMISSION_COMMANDS } from './permissions.ts';
 import { repo } from './repo.ts';
@@ -20,6 +21,7 @@ import { SHIP_COMMANDS } from './ship.ts';
 import { status } from './status.ts';
 import { queue, stop } from './stop.ts';
 import { mute, unmute, verbose } from './switches.ts';
+import { workers } from './workers.ts';
 
 const INTRO =
   'Tell me what to do in the repo, such as “the date test fails, fix it”. I work on a copy of my own, and ask before I run commands. Write while I work to steer me.';
@@ -43,7 +45,7 @@ export const COMMANDS: readonly Command[] = [
   ...[sessions, resume, search, rename, verbose, mute, unmute],
   ...REVIEW_COMMANDS,
   ...SHIP_COMMANDS,
-  ...[schedule, timezone],
+  ...[schedule, timezone, workers, move],
   ...INSIGHT_COMMANDS,
   ...EXTENSION_COMMANDS,
   ...MCP_COMMANDS,

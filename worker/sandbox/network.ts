@@ -13,7 +13,7 @@ const MAX_BLOCKED = 10;
 interface Options {
   backend: Backend;
   folder: string;
-  gateway?: Target;
+  gateways?: Target[];
   rules(): HostRules;
   /** It takes no more programs. */
   onGone(): void;
@@ -32,12 +32,12 @@ export class Network {
   #users = 0;
   #idle: NodeJS.Timeout | undefined;
 
-  constructor({ backend, folder, gateway, rules, onGone }: Options) {
+  constructor({ backend, folder, gateways, rules, onGone }: Options) {
     this.rules = rules;
     this.#onGone = onGone;
     this.#credentials = backend.sharesLoopback ? `session:${randomUUID()}` : undefined;
     this.#proxy = new SessionProxy({
-      gateway,
+      gateways,
       credentials: this.#credentials,
       rules: () => this.#rulesNow(),
       onBlocked: (blocked) => this.#blocked.size < MAX_BLOCKED && this.#blocked.set(blocked.host, blocked),

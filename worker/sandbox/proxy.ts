@@ -12,7 +12,7 @@ const MAX_CONNECTIONS = 512;
 export interface ProxyOptions {
   rules(): HostRules;
   onBlocked(blocked: Blocked): void;
-  gateway?: Target;
+  gateways?: Target[];
   /** `user:password`, where other sessions could reach the proxy's port. */
   credentials?: string;
 }
@@ -84,11 +84,11 @@ export class SessionProxy {
   }
 
   async #dial({ headers, socket }: IncomingMessage, target: Target | undefined): Promise<Socket> {
-    const { rules, gateway, credentials, onBlocked } = this.#options;
+    const { rules, gateways, credentials, onBlocked } = this.#options;
     if (credentials && headers['proxy-authorization'] !== `Basic ${btoa(credentials)}`)
       throw new Refusal(407, 'this is the proxy of another session.');
     if (!target) throw new Refusal(400, 'this proxy takes http:// URLs, and CONNECT with a host and a port.');
-    const addresses = await route(target, rules(), gateway);
+    const addresses = await route(target, rules(), gateways);
     if (!Array.isArray(addresses)) {
       onBlocked(addresses);
       throw new Refusal(403, `${spell(target)} is not an allowed host.`);

@@ -25,15 +25,20 @@ function isThisMachine(address: string): boolean {
 const isPrivate = (address: string) => ipaddr.process(address).range() !== 'unicast' || isThisMachine(address);
 
 /** Connect to the addresses that come back and no others: a second look-up could give a different answer. */
-export async function route(target: Target, rules: HostRules, gateway?: Target): Promise<LookupAddress[] | Blocked> {
+export async function route(
+  target: Target,
+  rules: HostRules,
+  gateways: Target[] = [],
+): Promise<LookupAddress[] | Blocked> {
   const blocked = (why: Blocked['why']): Blocked => ({
     host: why !== 'private' && WEB_PORTS.includes(target.port) ? target.host : spell(target),
     why,
   });
   const standing = rules.standingOf(target);
   const name = bare(target.host);
-  const onGatewayPort = target.port === gateway?.port;
-  if (standing === 'denied' || (onGatewayPort && (target.host === gateway.host || isLoopback(target.host))))
+  const onThisPort = gateways.filter(({ port }) => port === target.port).map(({ host }) => host);
+  const onGatewayPort = onThisPort.length > 0;
+  if (standing === 'denied' || onThisPort.includes(target.host) || (onGatewayPort && isLoopback(target.host)))
     return blocked('denied');
   // Not looked up, since a name can carry data to whoever answers for it.
   if (standing === 'unlisted')

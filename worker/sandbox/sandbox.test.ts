@@ -47,7 +47,7 @@ const workerWith = (settings = {}, environment = {}) =>
     config: WorkerConfig.parse(settings),
     log: pino({ level: 'silent' }),
     environment: { PATH: `${operator}/tools/bin:${operator}:${process.env.PATH}`, HOME: operator, ...environment },
-    gatewayUrl: gateway.url,
+    gatewayUrls: ['https://gateway.invalid', gateway.url],
   });
 
 let workspaces, gateway, service;

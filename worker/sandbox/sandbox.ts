@@ -23,7 +23,7 @@ export interface SandboxOptions {
   spawner: Spawner;
   environment: Environment;
   /** No rule can open this to a session. */
-  gatewayUrl?: string;
+  gatewayUrls?: string[];
 }
 
 /** How one program's sandbox differs from that of a command. */
@@ -144,14 +144,14 @@ export class Sandbox {
   }
 
   #networkFor(backend: Backend, folder: string, rules: Occupant['rules']): Network {
-    const { gatewayUrl } = this.#options;
+    const { gatewayUrls } = this.#options;
     const network: Network =
       this.#networks.get(folder) ??
       new Network({
         backend,
         folder,
         rules,
-        gateway: gatewayUrl ? targetOfUrl(new URL(gatewayUrl)) : undefined,
+        gateways: gatewayUrls?.map((url) => targetOfUrl(new URL(url))),
         onGone: () => this.#networks.get(folder) === network && this.#networks.delete(folder),
       });
     this.#networks.set(folder, network);
