@@ -6,11 +6,16 @@ import type { Attachment, Incoming, Live, Outgoing, Receipt } from '../protocol/
 import { formatBytes, type StoredFile } from '../protocol/files.ts';
 import { LIMITS } from '../protocol/limits.ts';
 
+/** Resolves once all that the platform's payload holds is committed. */
+export type Commit = (body: Record<string, unknown>) => Promise<void>;
+
 export interface AdapterHost {
   log: Logger;
   commands: readonly { name: string; summary: string }[];
   /** Resolves once the whole batch is committed, with a receipt for each. Acknowledge only then. */
   receive(batch: Incoming[]): Promise<Receipt[]>;
+  /** For a webhook, which every gateway serves: has `store` run on the one that listens, where order is kept. */
+  atListener(store: Commit): Commit;
   readFile(file: StoredFile): Promise<Buffer>;
   /** The platform has given a place a new address. Its conversations and unsent messages follow. */
   moved(fromAddress: string, toAddress: string): Promise<void>;

@@ -8,6 +8,7 @@ import { COMMANDS } from './commands/index.ts';
 import type { Context } from './context.ts';
 import { readFile } from './files.ts';
 import type { Inbox } from './intake/inbox.ts';
+import { atBotHolder } from './peers/deliveries.ts';
 import { transact } from './sessions/transact.ts';
 import { BINDINGS } from './settings/kinds.ts';
 import { Setting } from './settings/setting.ts';
@@ -22,6 +23,7 @@ export function hostFor(context: Context, inbox: Inbox, platform: string): Adapt
     log,
     commands: COMMANDS,
     receive: (batch) => inbox.receive(batch),
+    atListener: (store) => atBotHolder(context, platform, store),
     readFile: (file) => readFile(db, file),
     moved: (fromAddress, toAddress) =>
       transact(context, async (work) => {

@@ -76,7 +76,7 @@ export class SlackAdapter implements Adapter<SlackPart> {
     this.#catchUp = catchUp;
     const onOpen = () => catchUp.begin();
     this.#socket = appToken ? new Socket({ appToken, apiUrl, timing, log, commit, onOpen }) : undefined;
-    this.webhook = signingSecret ? new Webhook(signingSecret, commit, log) : undefined;
+    this.webhook = signingSecret ? new Webhook(signingSecret, host.atListener(commit), log) : undefined;
   }
 
   async listen(signal: AbortSignal): Promise<void> {

@@ -1,4 +1,5 @@
 import type { App, Receiver } from '@slack/bolt';
+import type { Commit } from '../adapter.ts';
 
 /**
  * Bolt acknowledges an event before any listener has run, so it is handed an `ack` that does nothing. The socket and
@@ -20,5 +21,3 @@ export class CommitFirstReceiver implements Receiver {
   async start(): Promise<void> {}
   async stop(): Promise<void> {}
 }
-
-export type Commit = (body: Record<string, unknown>) => Promise<void>;

@@ -2,10 +2,10 @@
 import { SocketModeClient } from '@slack/socket-mode';
 import { MINUTE_MS, pause, unlessAborted } from '../../base/clock.ts';
 import type { Logger } from '../../base/log.ts';
+import type { Commit } from '../adapter.ts';
 import { RateLimit } from '../rate-limit.ts';
 import { clientOptions, SILENT, type Timing } from './client.ts';
 import { Health } from './health.ts';
-import type { Commit } from './receiver.ts';
 
 /** Keeps a socket that Slack closes as soon as it opens from becoming a busy loop. */
 const CONNECT_RATE = { calls: 20, perMs: MINUTE_MS };

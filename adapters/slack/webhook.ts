@@ -3,8 +3,8 @@ import { isValidSlackRequest } from '@slack/bolt';
 import { z } from 'zod';
 import { MINUTE_MS, SECOND_MS } from '../../base/clock.ts';
 import type { Logger } from '../../base/log.ts';
+import type { Commit } from '../adapter.ts';
 import { RateLimit } from '../rate-limit.ts';
-import type { Commit } from './receiver.ts';
 
 /** Bolt refuses a timestamp that is too old, but not one from the future, which could be replayed until then. */
 const MAX_AHEAD_MS = 5 * MINUTE_MS;

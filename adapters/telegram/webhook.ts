@@ -2,7 +2,7 @@
 import { createHash, timingSafeEqual } from 'node:crypto';
 import type { Api } from 'grammy';
 import { pause, SECOND_MS } from '../../base/clock.ts';
-import type { AdapterHost } from '../adapter.ts';
+import type { AdapterHost, Commit } from '../adapter.ts';
 import type { GrammySignal } from './errors.ts';
 import { explain, retryMs } from './health.ts';
 import { ALLOWED_UPDATES, AnyUpdate } from './inbound.ts';
@@ -18,6 +18,8 @@ export class Webhook {
   readonly #listening: Listening;
   readonly #url: string;
   readonly #secret: string;
+  readonly #commit: Commit;
+  #listens = false;
   #lastCommit: Promise<unknown> = Promise.resolve();
   #lastStoredAt = 0;
 
@@ -25,22 +27,31 @@ export class Webhook {
     this.#listening = listening;
     this.#url = new URL(url).pathname === '/' ? new URL(PATH, url).href : url;
     this.#secret = secret;
+    this.#commit = listening.host.atListener((update) => this.#store(update));
   }
 
   async handle(request: Request): Promise<Response> {
-    const { intake, health } = this.#listening;
     const secret = request.headers.get('x-telegram-bot-api-secret-token') ?? '';
     if (!timingSafeEqual(digest(secret), digest(this.#secret))) return reply(401, 'The secret token is wrong.');
     const update = AnyUpdate.safeParse(await request.json().catch(() => undefined)).data;
     if (!update) return reply(400, 'That is not an update.');
 
+    return this.#commit(update).then(
+      () => reply(200),
+      () => reply(503, 'The update was not stored.'),
+    );
+  }
+
+  async #store(update: unknown): Promise<void> {
+    const { intake, health } = this.#listening;
     // Telegram moves on if we are slow to answer, and the next update must not overtake this one.
     const commit = this.#lastCommit.then(() => health.stores(() => intake.commit([update])));
     this.#lastCommit = commit;
-    if (!(await commit)) return reply(503, 'The update was not stored.');
+    const isStored = await commit;
+    // Nothing else would clear the trouble of a gateway that does not listen, and it would stay unready.
+    if (isStored || !this.#listens) health.report(undefined);
+    if (!isStored) throw new Error('The update was not stored');
     this.#lastStoredAt = Date.now();
-    health.report(undefined);
-    return reply(200);
   }
 
   /** It stays registered afterwards, so that Telegram keeps trying while we are down. */
@@ -48,6 +59,7 @@ export class Webhook {
     const { api, intake, health, timing } = this.#listening;
     let registeredAt: number | undefined;
     let failures = 0;
+    this.#listens = true;
     while (!signal.aborted) {
       try {
         if (!registeredAt) {
@@ -76,6 +88,7 @@ export class Webhook {
         await pause(retryMs(error, ++failures), signal);
       }
     }
+    this.#listens = false;
   }
 
   /** Returns when it began. */

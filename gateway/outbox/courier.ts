@@ -25,7 +25,7 @@ export class Courier {
     signals.on('sweep', this.#signal, () =>
       this.#catchUp().catch((err) => log.error({ err }, 'Could not read the outbox')),
     );
-    live.watch(this.#signal, (conversationId) => this.#lane(conversationId)?.wake());
+    live.follow(this.#adapter.platform, this.#signal, (conversationId) => this.#lane(conversationId)?.wake());
     await this.#catchUp();
   }
 

@@ -114,6 +114,8 @@ export class Lane {
     const sent = await deliver(this.#context, this.#adapter, { ...row, unsure }, this.#signal);
     if (next || !sent) this.#messagesDue = true;
     this.#doubtedId = undefined;
+    // Its signal says so too, but can be lost.
+    if (row.message.endsPreview) this.#context.live.relay?.outdate(this.#conversationId);
   }
 
   async #preview(): Promise<void> {

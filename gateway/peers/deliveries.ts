@@ -1,5 +1,6 @@
 // A webhook can reach any gateway, but what keeps a conversation in order, joins an album and counts a sender's rate
 // is in the memory of the one that runs the bot. So that one stores every delivery, while it answers.
+import type { Commit } from '../../adapters/adapter.ts';
 import { SECOND_MS } from '../../base/clock.ts';
 import { newId } from '../../protocol/ids.ts';
 import type { Context } from '../context.ts';
@@ -7,10 +8,8 @@ import type { Context } from '../context.ts';
 /** Leaves time to store it here after all, within the three seconds that Slack allows. */
 const PATIENCE_MS = 1.5 * SECOND_MS;
 
-type Store = (payload: Record<string, unknown>) => Promise<void>;
-
 /** Returns a function that has `store` run on the gateway that holds the bot. It may run on both, like any repeat. */
-export function atBotHolder({ peers, bots, log }: Context, platform: string, store: Store): Store {
+export function atBotHolder({ peers, bots, log }: Context, platform: string, store: Commit): Commit {
   if (!peers) return store;
   const waiting = new Map<string, (stored: boolean) => void>();
 

@@ -109,7 +109,7 @@ export class Work {
       ...sessions,
       ...this.#audit.map((entry) => appendAudit(tx, entry)),
       ...this.#messages.map(([to, message]) => enqueue(tx, to, message, stateFor(to))),
-      ...signals.map((signal) => context.signals.broadcast(tx, signal)),
+      context.signals.broadcast(tx, ...signals),
     ]);
   }
 }

@@ -47,6 +47,7 @@ export class StubHost implements AdapterHost {
     return { id, name, mediaType, bytes: content.length };
   }
 
+  atListener = (store) => store;
   readFile = async ({ id }) => this.#files.get(id);
   moved = async (from: string, to: string) => void this.moves.push([from, to]);
   recentAddresses = async () =>
