@@ -1,5 +1,5 @@
 // A throwaway PostgreSQL server, run from the installed programs.
-import { execFileSync, spawn } from 'node:child_process';
+import { type ChildProcess, execFileSync, spawn } from 'node:child_process';
 import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
 import { chmodSync, chownSync, existsSync, readdirSync, realpathSync, writeFileSync } from 'node:fs';
@@ -19,7 +19,8 @@ export const POSTGRES_FOLDERS = (existsSync(DEBIAN_ROOT) ? readdirSync(DEBIAN_RO
   .sort((a, b) => Number(b) - Number(a))
   .map((version) => join(DEBIAN_ROOT, version, 'bin'));
 
-export async function startCluster() {
+/** `settings` are such as `fsync=on`, and override ours. */
+export async function startCluster(settings: string[] = []) {
   const programs = dirname(realpathSync(findProgram('initdb', POSTGRES_FOLDERS)));
   const folder = scratchFolder('postgres');
   // PostgreSQL refuses to run as root.
@@ -35,13 +36,24 @@ export async function startCluster() {
   execFileSync(join(programs, 'initdb'), init, options);
 
   const port = await freePort();
-  const settings = [...SETTINGS, `port=${port}`].flatMap((setting) => ['-c', setting]);
-  const server = spawn(join(programs, 'postgres'), ['-D', 'data', ...settings], options);
-  const exited = once(server, 'exit');
-  let output = '';
-  server.stderr.on('data', (data) => (output = (output + data).slice(-4000)));
-  await until(() => output.includes('ready to accept connections') || server.exitCode !== null, 'PostgreSQL to start');
-  if (server.exitCode !== null) throw new Error(`PostgreSQL did not start:\n${output}`);
+  const flags = [...SETTINGS, ...settings, `port=${port}`].flatMap((setting) => ['-c', setting]);
+  let server: ChildProcess;
+  let exited: Promise<unknown>;
+  async function boot() {
+    server = spawn(join(programs, 'postgres'), ['-D', 'data', ...flags], options);
+    exited = once(server, 'exit');
+    let output = '';
+    server.stderr.on('data', (data) => (output = (output + data).slice(-4000)));
+    const isReady = () => output.includes('ready to accept connections');
+    await until(() => isReady() || server.exitCode !== null, 'PostgreSQL to start');
+    if (server.exitCode !== null) throw new Error(`PostgreSQL did not start:\n${output}`);
+  }
+  /** `SIGINT` is a tidy stop, and `SIGQUIT` a crash. */
+  async function halt(signal: 'SIGINT' | 'SIGQUIT') {
+    server.kill(signal);
+    await exited;
+  }
+  await boot();
 
   const urlOf = (name: string) => `postgres://patchbay:${password}@127.0.0.1:${port}/${name}`;
   const admin = postgres(urlOf('postgres'), { max: 1 });
@@ -52,10 +64,12 @@ export async function startCluster() {
       await admin`create database ${admin(name)}`;
       return urlOf(name);
     },
+    boot,
+    halt,
+    pid: () => server.pid,
     async stop() {
       await admin.end({ timeout: 0 });
-      server.kill('SIGQUIT');
-      await exited;
+      await halt('SIGQUIT');
     },
   };
 }
