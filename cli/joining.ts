@@ -10,7 +10,7 @@ import { localUrl } from './address.ts';
 import type { Config } from './config.ts';
 import { record } from './home.ts';
 
-const urlsOf = (config: Config) => [config.gatewayUrl ?? localUrl(config.host, config.port)].flat();
+const urlsOf = (config: Config) => config.gatewayUrl ?? [localUrl(config.host, config.port)];
 
 export async function gatewayAddresses(config: Config): Promise<GatewayAddress[]> {
   const ca = config.gatewayCa && readCertificates(config.gatewayCa);

@@ -25,7 +25,12 @@ const Repo = z
   );
 
 export const WorkerConfig = z.object({
-  gatewayUrl: fromEnv('PATCHBAY_GATEWAY_URL', httpUrl('http://127.0.0.1:7420').optional()),
+  gatewayUrl: fromEnv(
+    'PATCHBAY_GATEWAY_URL',
+    listOf(httpUrl('http://127.0.0.1:7420'))
+      .transform((urls) => (urls.length > 0 ? urls : undefined))
+      .optional(),
+  ),
   workerToken: fromEnv('PATCHBAY_WORKER_TOKEN', token.optional(), secret),
   repos: fromEnv('PATCHBAY_REPOS', listOf(Repo).default([])),
   inPlace: fromEnv('PATCHBAY_IN_PLACE', listOf(RepoName).default([])),

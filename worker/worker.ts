@@ -65,7 +65,15 @@ export function startWorker({
   const current = () => [...attempts.values()].filter(({ revoked }) => !revoked);
   const spawner = new Spawner();
   const models = new Models(config, join(home, '.env'));
-  const workspaces = new Workspaces({ home, repos, spawner, environment, config, log, gatewayUrl: addresses[0]?.url });
+  const workspaces = new Workspaces({
+    home,
+    repos,
+    spawner,
+    environment,
+    config,
+    log,
+    gatewayUrls: addresses.map(({ url }) => url),
+  });
   const agent = new Agent(models);
   const materials = { config, home, environment, log, redactor, spawner, models, workspaces, agent };
   agent.extensions.push(...EXTENSIONS.map((create) => create(materials)));
