@@ -1,10 +1,13 @@
-// Builds dist/: the bundle, the spawn helper, the migrations, the skills, the embedded database's seed and the licence notices.
+// Builds dist/: the bundle, the spawn helper, the console, the migrations, the skills, the embedded database's seed and
+// the licence notices.
+import { execFileSync } from 'node:child_process';
 import { existsSync } from 'node:fs';
 import { cp, mkdir, mkdtemp, readFile, rename, rm, writeFile } from 'node:fs/promises';
 import { dirname } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { build } from 'esbuild';
 import { create } from 'tar';
+import { buildConsole } from './console.mjs';
 import { noticesFor } from './notices.mjs';
 
 process.chdir(fileURLToPath(new URL('..', import.meta.url)));
@@ -35,7 +38,9 @@ const shared = {
 };
 
 await rm('dist', { recursive: true, force: true });
-const bundles = await Promise.all([
+const [pages, seedFile, ...bundles] = await Promise.all([
+  buildConsole(),
+  seed(),
   build({
     ...shared,
     entryPoints: { patchbay: 'cli/main.ts', converter: 'worker/tools/converter.ts' },
@@ -54,8 +59,10 @@ const bundles = await Promise.all([
 ]);
 await cp('db/migrations', 'dist/migrations', { recursive: true });
 await cp('skills', 'dist/skills', { recursive: true });
-await cp(await seed(), 'dist/seed.tgz');
+await cp(pages.folder, 'dist/console', { recursive: true });
+await cp(seedFile, 'dist/seed.tgz');
+await writeFile('dist/config.schema.json', execFileSync(process.execPath, ['dist/patchbay.js', 'schema']));
 await writeFile(
   'dist/THIRD-PARTY-NOTICES.txt',
-  noticesFor(bundles.flatMap(({ metafile }) => Object.keys(metafile.inputs))),
+  noticesFor([...bundles.flatMap(({ metafile }) => Object.keys(metafile.inputs)), ...pages.inputs]),
 );

@@ -29,15 +29,14 @@ function isInstalled() {
   );
 }
 
-function sourceHash() {
+/** Of the names and contents of these files and folders, without their tests. */
+export function hashOf(paths) {
   const hash = createHash('sha256');
   const add = (path) => {
     if (statSync(path).isDirectory()) for (const name of readdirSync(path).sort()) add(join(path, name));
     else if (!path.endsWith('.test.ts')) hash.update(`${path.slice(ROOT.length)}\0`).update(readFileSync(path));
   };
-  for (const path of [...readJson('tsconfig.json').include, 'scripts', 'skills', 'package.json', 'package-lock.json']) {
-    add(join(ROOT, path));
-  }
+  for (const path of paths) add(join(ROOT, path));
   return hash.digest('hex');
 }
 
@@ -48,7 +47,7 @@ export function bringUpToDate({ force = false } = {}) {
     const quick = ['--ignore-scripts', '--prefer-offline', '--no-audit', '--no-fund'];
     run('Installing dependencies', 'npm', ['ci', ...here, ...quick]);
   }
-  const hash = sourceHash();
+  const hash = hashOf([...readJson('tsconfig.json').include, 'scripts', 'skills', 'package.json', 'package-lock.json']);
   if (!force && existsSync(STAMP) && readFileSync(STAMP, 'utf8') === hash) return;
   run('Building Patchbay', process.execPath, ['scripts/bundle.mjs']);
   writeFileSync(STAMP, hash);

@@ -1,6 +1,7 @@
 import { Hono } from 'hono';
 import type { Adapter } from '../../adapters/adapter.ts';
 import { LIMITS } from '../../protocol/limits.ts';
+import { consoleRoutes } from '../console/routes.ts';
 import type { Context } from '../context.ts';
 import { forgeWebhooks } from '../forges/webhook.ts';
 import type { Inbox } from '../intake/inbox.ts';
@@ -29,5 +30,6 @@ export function createApp(context: Context, inbox: Inbox, adapters: Adapter[], a
   for (const { webhook } of adapters) if (webhook) app.post(webhook.path, (c) => webhook.handle(c.req.raw));
   app.route('/', forgeWebhooks(context));
   app.route('/', jobWebhookRoutes(context));
+  app.route('/', consoleRoutes());
   return app.notFound(noSuchPath).onError(errorHandler(context));
 }

@@ -1,0 +1,45 @@
+import { useSearchParams } from 'wouter';
+import { classes } from './classes.ts';
+
+/** A piece of a page's state that lives in its address, so that a link brings it back. */
+export function useParam(name: string, fallback = '') {
+  const [params, setParams] = useSearchParams();
+  function set(value: string) {
+    const next = new URLSearchParams(location.search);
+    if (value === fallback) next.delete(name);
+    else next.set(name, value);
+    setParams(next, { replace: true });
+  }
+  return [params.get(name) ?? fallback, set] as const;
+}
+
+interface TabsProps {
+  label: string;
+  tabs: readonly { value: string; label: string }[];
+  value: string;
+  onChange(value: string): void;
+}
+
+export function Tabs({ label, tabs, value, onChange }: TabsProps) {
+  return (
+    <fieldset
+      aria-label={label}
+      className="flex max-w-full min-w-0 shrink-0 gap-0.5 self-start overflow-x-auto rounded-lg bg-hover p-0.5 max-md:w-full"
+    >
+      {tabs.map((tab) => (
+        <button
+          key={tab.value}
+          type="button"
+          aria-pressed={tab.value === value}
+          onClick={() => onChange(tab.value)}
+          className={classes(
+            'h-8 rounded-md px-3 text-sm font-medium whitespace-nowrap -outline-offset-2 max-md:flex-1',
+            tab.value === value ? 'bg-raised shadow-card' : 'text-soft hover:text-ink',
+          )}
+        >
+          {tab.label}
+        </button>
+      ))}
+    </fieldset>
+  );
+}

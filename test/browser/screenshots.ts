@@ -1,0 +1,62 @@
+// Runs the product against the fakes, fills it with work, and takes pictures of the console.
+// Usage: npx tsx test/browser/screenshots.ts FOLDER '/sessions' '/workers > Add a worker' ...
+// Each PATH may be followed by the names of buttons to press. The demo's sessions are /sessions/:asking and :done.
+// FOLDER gets each page wide and narrow, light and dark, and a sheet that holds all four.
+import { mkdirSync } from 'node:fs';
+import { join } from 'node:path';
+import { NARROW, startBrowser, WIDE } from './browser.ts';
+import { startDemo } from './demo.ts';
+
+const [folder, ...scenes] = process.argv.slice(2);
+mkdirSync(folder, { recursive: true });
+
+const demo = await startDemo();
+const browser = await startBrowser(demo);
+
+async function settle(page) {
+  await page.locator('h1').first().waitFor();
+  await page.waitForFunction(`!document.querySelector('[role=progressbar]') && document.fonts.status === 'loaded'`);
+  await page.waitForTimeout(300);
+}
+
+async function shoot(page, scene, file) {
+  const [path, ...buttons] = scene.split(' > ');
+  await page.goto(path.replace(/:(\w+)/, (_, name) => demo.places[name]).replace(/^\/http/, 'http'));
+  await settle(page);
+  for (const name of buttons) {
+    await page.getByRole('button', { name }).or(page.getByRole('menuitem', { name })).first().click();
+    await settle(page);
+  }
+  // Pages scroll inside the frame, so the window is made tall enough for all of it.
+  const size = page.viewportSize();
+  const hidden = await page.evaluate(
+    `((main) => main.scrollHeight - main.clientHeight)(document.querySelector('main'))`,
+  );
+  await page.setViewportSize({ ...size, height: size.height + Math.min(hidden, 800) });
+  const pictures = [];
+  for (const colorScheme of ['light', 'dark']) {
+    await page.emulateMedia({ colorScheme });
+    pictures.push(await page.screenshot({ path: `${file}-${colorScheme}.png`, animations: 'disabled' }));
+  }
+  await page.setViewportSize(size);
+  return pictures.map((picture) => `<img src="data:image/png;base64,${picture.toString('base64')}">`);
+}
+
+try {
+  const wide = await browser.signedInPage(WIDE);
+  const narrow = await browser.signedInPage(NARROW);
+  const sheet = await browser.newPage({ viewport: { width: 1700, height: 800 } });
+  for (const scene of scenes) {
+    const file = join(folder, scene.match(/\w+/g)?.join('-') ?? 'overview');
+    const [wideLight, wideDark] = await shoot(wide, scene, `${file}-wide`);
+    const [narrowLight, narrowDark] = await shoot(narrow, scene, `${file}-narrow`);
+    await sheet.setContent(`<body style="display: grid; grid-template-columns: auto auto; gap: 8px; background: gray">
+      ${wideLight}${narrowDark}${wideDark}${narrowLight}`);
+    await sheet.screenshot({ path: `${file}.png`, fullPage: true });
+    console.log(`${file}.png`);
+  }
+} finally {
+  for (const fault of browser.faults) console.error(fault);
+  await browser.close();
+  await demo.close();
+}
