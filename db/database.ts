@@ -1,4 +1,4 @@
-import { DrizzleQueryError, sql } from 'drizzle-orm';
+import { DrizzleQueryError } from 'drizzle-orm';
 import { drizzle, type PgRemoteDatabase } from 'drizzle-orm/pg-proxy';
 import { codeOf, type Logger, messageOf, UserError } from '../base/log.ts';
 import type { Driver, Run } from './driver.ts';
@@ -80,10 +80,6 @@ export class Database {
   /** `onResume` fires when the channel is heard again, after notifications may have been missed. */
   async listen(channel: string, onPayload: (payload: string) => void, onResume = () => {}): Promise<void> {
     await this.#driver.shared?.listen(channel, onPayload, onResume);
-  }
-
-  async ping(): Promise<void> {
-    await this.query((tx) => tx.execute(sql`select 1`));
   }
 
   close(): Promise<void> {

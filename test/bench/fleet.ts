@@ -151,11 +151,11 @@ try {
     await until(async () => (await sql`select from outbox where state = 'pending' limit 1`).length === 0);
   });
 
-  console.log(`Message to worker: ${spread(tasks.map((task) => task.startedAt - task.sentAt))}`);
   console.log(`Worker's text to API client: ${spread(previewLagsMs)}, over ${previewLagsMs.length} previews`);
   for (const platform of ['api', ...Object.keys(chats)]) {
     const own = tasks.filter((task) => task.platform === platform);
     const previewed = `${own.filter((task) => task.previewed()).length} of ${own.length} previewed`;
+    console.log(`Message from ${platform} to worker: ${spread(own.map((task) => task.startedAt - task.sentAt))}`);
     console.log(`Answer to ${platform}: ${spread(own.map((task) => task.answeredAt - finishedAt))}; ${previewed}`);
   }
   const peaksMb = gateways.map(({ child }) => Math.round(peakMemoryMb(child.pid)));
@@ -170,7 +170,8 @@ try {
   console.log('Nothing was lost.');
 } finally {
   finishedAt ??= performance.now();
-  for (const { output } of gateways) console.error(output.match(/^.*"level":("error"|50).*$/m)?.[0] ?? '');
+  for (const { output } of gateways) 
+    for (const line of output.match(/^.*"level":[45]0.*$/gm)?.slice(0, 3) ?? []) console.error(line.slice(0, 400));
   await Promise.all([...gateways.map((gateway) => gateway.kill()), world.closeFakes(), sql.end({ timeout: 0 })]);
   await cluster.stop();
   rmSync(scratch, { recursive: true, force: true });

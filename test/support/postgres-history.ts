@@ -53,7 +53,7 @@ export async function seedHistory(url: string, { sessions = 100_000, turns = 5 }
     `insert into conversations (id, session_id, created_at) select ${conversationId}, ${sessionId}, ${at} from ${eachSession}`,
     `insert into events (session_id, seq, turn, attempt, type, body, created_at)
       select id, (turn - 1) * ${TURN.length} + step, turn, 1, type, body, at
-      from (select ${sessionId} id, ${at} at, turn, generate_series(1, ${TURN.length}) step,
+      from (select ${sessionId} id, ${at} as at, turn, generate_series(1, ${TURN.length}) step,
         unnest(array[${types}]) type, unnest(array[${TURN}]) body from ${eachTurn}) e`,
     `insert into inbox (key, conversation_id, session_id, sender, input, state, created_at)
       select 'old:' || n || ':' || turn, ${conversationId}, ${sessionId}, ${person}, '{"text":"' || ${request} || '"}',
