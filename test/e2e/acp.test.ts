@@ -3,18 +3,19 @@ import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { engineContract, type Step } from '../contract/engine-contract.ts';
 import { AGENT_KEY, scripted, scriptedAgent } from '../fakes/acp/index.ts';
+import { startFakeGitHub } from '../fakes/forges/github.ts';
 import { MODEL_KEY, steps } from '../fakes/model/index.ts';
 import { startFakeTelegram } from '../fakes/telegram/index.ts';
 import { png } from '../support/documents.ts';
 import { serveOnLoopback } from '../support/loopback.ts';
 import { hasProgram } from '../support/needs.ts';
 import { anyProcessWith, uniqueSleep } from '../support/processes.ts';
-import { scratchFolder } from '../support/scratch.ts';
+import { git, makeRepo, scratchFolder } from '../support/scratch.ts';
 import { startStack } from '../support/stack.ts';
 import { sees, seesCard, statusOf } from '../support/talk.ts';
 import { until } from '../support/until.ts';
 
-let stack, service, telegram, home;
+let stack, service, telegram, home, remote, forge;
 let lastTask = 0;
 
 const say = (sessionId, text) => stack.api.chat({ sessionId, text });
@@ -49,10 +50,15 @@ describe.runIf(process.platform === 'linux' && hasProgram('bwrap') && hasProgram
     };
     writeFileSync(join(home, 'config.yaml'), JSON.stringify({ agents }));
     telegram = await startFakeTelegram({});
-    stack = await startStack({ chats: [telegram], env: { PATCHBAY_HOME: home, PROXY_TOKEN: 'made-up-proxy-word' } });
+    remote = join(scratchFolder('remote'), 'app');
+    git(home, 'clone', '-q', '--bare', makeRepo({ 'README.md': '# App\n' }), remote);
+    forge = await startFakeGitHub(remote);
+    const shipping = { PATCHBAY_REPOS: `app=file://${remote}`, PATCHBAY_FORGES: 'app=github:acme/app', ...forge.env };
+    const env = { PATCHBAY_HOME: home, PROXY_TOKEN: 'made-up-proxy-word', ...shipping };
+    stack = await startStack({ chats: [telegram], env });
   });
   afterAll(async () => {
-    await Promise.all([stack.close(), service.close()]);
+    await Promise.all([stack.close(), service.close(), forge.close()]);
     expect(stack.violations()).toEqual([]);
   });
 
@@ -95,6 +101,27 @@ describe.runIf(process.platform === 'linux' && hasProgram('bwrap') && hasProgram
       chat.say('what is this?', { files: [{ name: 'shot.png', mediaType: 'image/png', content: png() }] });
       expect((await sees(chat, 'Prompt 2')).text).toMatch(/what is this\?.*Attached: .*\(image\/png\)$/s);
       expect(stack.workspaceFile((await statusOf(chat)).sessionId, 'made')).toBeUndefined();
+    });
+
+    test('its work becomes a pull request', async () => {
+      const { sessionId } = await begin({ write: 'shipped.txt', content: 'hello\n' }, { say: 'Wrote it.' });
+      expect((await say(sessionId, '/pr')).notices).toEqual([expect.stringContaining('Opened [pull request #1]')]);
+      const branch = git(remote, 'branch', '--format=%(refname:short)', '--list', `*${sessionId.slice(-6)}`);
+      expect(forge.pulls.from(branch)).toHaveLength(1);
+      expect(git(remote, 'show', `${branch}:shipped.txt`)).toBe('hello');
+    });
+
+    test('what it reports counts against the budget, which stops it between calls', async () => {
+      const card = await begin({ costUsd: 11 }, { run: 'true', unasked: true }, { breaks: 'hang' });
+      expect(card.approval.markdown).toMatch(/budget for one request is used up: \$11/);
+      expect(anyProcessWith(`${card.sessionId}/agents`)).toBe(false);
+    });
+
+    test('it hears of a refused call before the message that refused it', async () => {
+      const { sessionId } = await begin({ run: 'touch made' });
+      expect((await say(sessionId, 'no, leave it')).answers).toEqual([
+        expect.stringMatching(/touch made.*message that follows\.\s+no, leave it$/s),
+      ]);
     });
 
     test('a request with too little detail asks, and offers no rule', async () => {
@@ -176,10 +203,9 @@ describe.runIf(process.platform === 'linux' && hasProgram('bwrap') && hasProgram
   });
 
   test('an admin chooses an agent for a repo', async () => {
-    const repo = stack.repo.split('/').at(-1);
-    await say(undefined, `/model acp/scripted for ${repo}`);
+    await say(undefined, '/model acp/scripted for app');
     expect((await say(undefined, 'hi')).answers).toEqual(['Prompt 1: hi']);
-    await say(undefined, `/model default for ${repo}`);
+    await say(undefined, '/model default for app');
     expect((await say(undefined, 'hi')).answers).toEqual(['Echo: hi']);
   });
 

@@ -81,6 +81,8 @@ export class Exchange {
     if (update.sessionUpdate === 'agent_message_chunk' && update.content.type === 'text') {
       if (this.#text.length <= MAX_TEXT_CHARS) this.#text += update.content.text;
       turn.live.write(update.content.text);
+    } else if (update.sessionUpdate === 'agent_thought_chunk' && update.content.type === 'text') {
+      turn.live.write(update.content.text, 'thinking');
     } else if (update.sessionUpdate === 'plan') {
       turn.live.showTodos(
         update.entries.map(({ content, status }) => ({ text: content, status: TODO_STATUS[status] })),

@@ -22,9 +22,10 @@ export function untold({ log }: Visit, told: Told | undefined) {
   const between = (from: number, to: number) => transcriptOf(log, { ...view, summary: undefined, from, to });
   const turnStart = log.findLastIndex(setsAside) + 1;
   const newFrom = Math.max(turnStart, told?.endedAt ?? 0);
-  const missed = told ? between(told.sentAt, told.endedAt).filter(({ role }) => role === 'user') : [];
+  const missed = told ? between(told.sentAt, told.endedAt) : [];
   const earlier = told ? between(told.endedAt, newFrom) : transcriptOf(log, { ...view, to: newFrom });
   const latest = between(newFrom, log.length);
+  const said = [...missed, ...latest].filter((message) => message.role === 'user');
 
   const history = abridge(
     earlier
@@ -36,12 +37,11 @@ export function untold({ log }: Visit, told: Told | undefined) {
   const parts = [
     history &&
       `<history note="What has happened in this conversation. It is context, not a request.">\n${history}\n</history>`,
-    ...[...missed, ...latest].flatMap((message) => (message.role === 'user' ? message.text : asHistory(message))),
+    // A call that was left open is closed late in the log, but came before the message that overtook it.
+    ...latest.filter(({ role }) => role !== 'user').flatMap(asHistory),
+    ...said.map(({ text }) => text),
   ];
-  return {
-    text: parts.filter(Boolean).join('\n\n'),
-    images: [...missed, ...latest].flatMap((message) => (message.role === 'user' && message.images) || []),
-  };
+  return { text: parts.filter(Boolean).join('\n\n'), images: said.flatMap(({ images }) => images ?? []) };
 }
 
 function asHistory(message: Message): string[] {

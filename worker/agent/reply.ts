@@ -29,6 +29,7 @@ export async function getReply(turn: Turn, models: Models, { model, system, tool
     ...(models.reserves(turn).length > 0 ? WITH_FALLBACK : ALONE),
     onTry: () => live.beginText(turn.log.length),
     onText: (delta) => live.write(delta),
+    onThinking: (delta) => live.write(delta, 'thinking'),
   });
 
   const blocks = finish(reply, messages);
