@@ -42,7 +42,7 @@ test.each([
   ['.env', 'PATCHBAY_PORT=0x50', /^PATCHBAY_PORT in .env: expected a whole number from 0 to 65535.$/],
   ['.env', 'PATCHBAY_MODE=yolo', /^PATCHBAY_MODE in .env: expected one of .*acceptEdits/],
   ['.env', 'PATCHBAY_ADMINS=telegram:1,@ada', /^PATCHBAY_ADMINS in .env, entry 2: expected ids such as/],
-  ['.env', 'PATCHBAY_GATEWAY_URL=host:7420', /^PATCHBAY_GATEWAY_URL in .env: expected a URL such as http/],
+  ['.env', 'PATCHBAY_GATEWAY_URL=host:7420', /^PATCHBAY_GATEWAY_URL in .env, entry 1: expected a URL/],
   ['.env', 'PATCHBAY_DATABASE_URL=mysql://a:s3cret@b/c', /^PATCHBAY_DATABASE_URL in .env: expected a URL/],
   ['.env', 'TELEGRAM_BOT_TOKEN=1:s3cret x', /^TELEGRAM_BOT_TOKEN in .env: it holds a space[^\n]*again.$/],
   ['.env', 'SLACK_BOT_TOKEN=xoxb-s3cret', /^SLACK_APP_TOKEN is missing from .env: Slack needs/],
