@@ -2,6 +2,6 @@ import type { Person } from '../protocol/policy.ts';
 
 export { identitiesOf } from './people/accounts.ts';
 
-/** The platform of API clients. Nobody speaks on it without having shown the admin token. */
+/** The platform of the console, the terminal and other API clients. Its own people are tokens. */
 export const API_PLATFORM = 'api';
 export const API_ADMIN: Person = { id: `${API_PLATFORM}:admin`, name: 'admin' };

@@ -1,6 +1,8 @@
 import { createHash, randomBytes, timingSafeEqual } from 'node:crypto';
 
-export const newToken = (kind: 'admin' | 'worker') => `pb_${kind}_${randomBytes(24).toString('hex')}`;
+export const newSecret = () => randomBytes(24).toString('hex');
+
+export const newToken = (kind: 'admin' | 'worker' | 'key') => `pb_${kind}_${newSecret()}`;
 
 /** Tokens are long and random, so a fast hash is enough. */
 export const hashToken = (token: string) => createHash('sha256').update(token).digest('hex');

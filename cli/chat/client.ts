@@ -36,7 +36,7 @@ export class ChatClient {
   /** Fails now, before the user has typed a message for nothing. */
   async check(): Promise<void> {
     try {
-      await (await this.#fetch('workers', { signal: AbortSignal.timeout(CHECK_MS) })).cancel();
+      await (await this.#fetch('me', { signal: AbortSignal.timeout(CHECK_MS) })).cancel();
     } catch (error) {
       throw error instanceof UserError ? error : this.#unreachable(error);
     }
@@ -83,7 +83,7 @@ export class ChatClient {
     return this.#fetch(`files/${fileId}`, {});
   }
 
-  async #fetch(path: string, init: RequestInit): Promise<ReadableStream<Uint8Array>> {
+  async #fetch(path: string, init: RequestInit): Promise<ReadableStream<Uint8Array<ArrayBuffer>>> {
     const { url, token, advice } = this.#options;
     const response = await fetch(`${url}/api/v1/${path}`, {
       ...init,

@@ -2,7 +2,8 @@ import { and, eq, isNull } from 'drizzle-orm';
 import type { Person } from '../../protocol/policy.ts';
 import type { Tx } from '../database.ts';
 import { now } from '../prepared.ts';
-import { approvals } from '../schema.ts';
+import { approvals, sessions } from '../schema.ts';
+import { withNow } from './sessions.ts';
 
 export type ApprovalRow = typeof approvals.$inferSelect;
 type ApprovalOutcome = NonNullable<ApprovalRow['outcome']>;
@@ -18,6 +19,14 @@ export async function findApproval(tx: Tx, id: string): Promise<ApprovalRow | un
 export async function findOpenApproval(tx: Tx, sessionId: string): Promise<ApprovalRow | undefined> {
   const open = and(eq(approvals.sessionId, sessionId), isNull(approvals.outcome));
   return (await tx.select().from(approvals).where(open))[0];
+}
+
+export function openApprovals(tx: Tx, sessionId?: string) {
+  return tx
+    .select({ approval: approvals, session: withNow })
+    .from(approvals)
+    .innerJoin(sessions, eq(sessions.id, approvals.sessionId))
+    .where(and(isNull(approvals.outcome), sessionId === undefined ? undefined : eq(approvals.sessionId, sessionId)));
 }
 
 export async function closeApproval(tx: Tx, id: string, outcome: ApprovalOutcome, decidedBy: Person): Promise<void> {

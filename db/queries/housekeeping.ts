@@ -16,7 +16,7 @@ import {
 import { BUNDLE_KEY } from '../../protocol/checkpoints.ts';
 import type { Tx } from '../database.ts';
 import { fromNow, now } from '../prepared.ts';
-import { blobs, conversations, errands, events, sessions } from '../schema.ts';
+import { blobs, conversations, errands, events, outbox, sessions } from '../schema.ts';
 import type { LockedSession } from './sessions.ts';
 
 const atRest = sql`${sessions.status} not in ('queued', 'running', 'waiting')`;
@@ -65,12 +65,26 @@ export function claimIdle(tx: Tx, idle: Idle): Promise<LockedSession[]> {
     .for('no key update', { skipLocked: true });
 }
 
-/** With all that belongs to them. Returns how many, so that a backlog can go a little at a time. */
+/** With all that belongs to it, and what its own conversations were sent. */
+export async function deleteSession(tx: Tx, id: string, ownConversation: string): Promise<void> {
+  const pointing = tx.select({ id: conversations.id }).from(conversations).where(eq(conversations.sessionId, id));
+  const names = (await pointing).map((each) => each.id).filter((name) => name.startsWith(ownConversation));
+  await tx.delete(outbox).where(inArray(outbox.conversationId, [ownConversation, ...names]));
+  await tx.delete(sessions).where(eq(sessions.id, id));
+}
+
+/** Leaves nothing of a conversation that served one request. */
+export async function forgetConversation(tx: Tx, id: string): Promise<void> {
+  await tx.delete(outbox).where(eq(outbox.conversationId, id));
+  await tx.delete(conversations).where(eq(conversations.id, id));
+}
+
+/** With all that belongs to them, unless they are pinned. Returns how many, so that a backlog can go a little at a time. */
 export async function pruneSessions(tx: Tx, idleMs: number): Promise<number> {
   const old = tx
     .select({ id: sessions.id })
     .from(sessions)
-    .where(and(atRest, restedFor(idleMs)))
+    .where(and(atRest, restedFor(idleMs), not(sessions.pinned)))
     .limit(20)
     .for('update', { skipLocked: true });
   return (await tx.delete(sessions).where(inArray(sessions.id, old)).returning({ id: sessions.id })).length;

@@ -3,21 +3,29 @@ import { createRoute } from '@hono/zod-openapi';
 import { z } from 'zod';
 import { findConversation, pointConversation } from '../../db/queries/conversations.ts';
 import { lastMessageIdBefore } from '../../db/queries/outbox.ts';
+import { lastMessageId } from '../../db/queries/posted.ts';
+import { findBlob } from '../../db/queries/session-files.ts';
 import { ChatEvent, ChatRequest } from '../../protocol/api/chat.ts';
 import type { Incoming } from '../../protocol/chat.ts';
-import { conversationId, Id, newId } from '../../protocol/ids.ts';
+import { isActive } from '../../protocol/events.ts';
+import type { StoredFile } from '../../protocol/files.ts';
+import { Id, newId } from '../../protocol/ids.ts';
+import type { Person } from '../../protocol/policy.ts';
+import { mayStop } from '../commands/ownership.ts';
 import type { Context } from '../context.ts';
-import { API_ADMIN, API_PLATFORM } from '../identity.ts';
+import { API_PLATFORM } from '../identity.ts';
 import type { Inbox } from '../intake/inbox.ts';
-import { knownRepos } from '../sessions/repos.ts';
-import { transact } from '../sessions/transact.ts';
+import { lookUp } from '../sessions/look-up.ts';
+import type { Session } from '../sessions/session.ts';
+import { maySee } from '../sessions/visibility.ts';
 import type { Work } from '../sessions/work.ts';
 import { hashToken } from '../tokens.ts';
+import { ChatReader, type Position } from './chat-reader.ts';
 import { streamChat } from './chat-stream.ts';
-import { errors, fail, jsonBody, newRouter } from './routing.ts';
+import { asCaller, errors, fail, jsonBody, newRouter, openTo } from './routing.ts';
+import { conversationOf, noSuchSession, placeOf, readSession, startSession } from './session-access.ts';
 
-const PLACE = { id: API_ADMIN.id, private: true };
-
+const params = z.object({ sessionId: Id });
 const responses = {
   200: {
     description: 'Events, until the session is idle or waits for an approval',
@@ -30,6 +38,7 @@ const send = createRoute({
   method: 'post',
   path: '/chat',
   summary: 'Send a message or press a button, and follow what happens',
+  ...openTo('viewer'),
   request: {
     headers: z.object({
       'idempotency-key': z.string().max(200).optional().describe('A repeat with the same key acts once.'),
@@ -42,58 +51,113 @@ const send = createRoute({
 const follow = createRoute({
   method: 'get',
   path: '/chat/{sessionId}',
-  summary: 'Follow a session again after a lost connection',
+  summary: 'Follow a session, wherever it runs, from now or from where a stream broke off',
+  ...openTo('viewer'),
   request: {
-    params: z.object({ sessionId: Id }),
-    headers: z.object({ 'last-event-id': z.coerce.number().int().min(0).default(0) }),
+    params,
+    headers: z.object({
+      'last-event-id': z
+        .string()
+        .regex(/^\d{1,15}(\.\d{1,9})?$/, 'expected the id of an event of this stream')
+        .optional(),
+    }),
   },
   responses,
 });
 
-const noSuchSession = (id: string) => fail(404, `There is no session ${id}. /status in a chat shows its id.`);
+const abort = createRoute({
+  method: 'post',
+  path: '/chat/{sessionId}/abort',
+  summary: 'Stop the session’s turn, as /stop does',
+  ...openTo('viewer'),
+  request: { params },
+  responses: { 204: { description: 'Nothing is running now' }, ...errors },
+});
+
+/** The caller's message or click, as the inbox takes it. */
+export function arrivalOf(sender: Person, sessionId: string, request: ChatRequest, key = newId('msg')): Incoming {
+  const { action, text = '', files } = request;
+  const arrival = {
+    key: `${API_PLATFORM}:${sessionId}:${key}`,
+    conversationId: conversationOf(sender, sessionId),
+    sender,
+  };
+  return action
+    ? { ...arrival, type: 'click', action }
+    : {
+        ...arrival,
+        type: 'message',
+        text,
+        files: files?.length ? files : undefined,
+        addressed: true,
+        place: placeOf(sender),
+      };
+}
 
 export const chatRoutes = (context: Context, inbox: Inbox) =>
   newRouter()
     .openapi(send, async (c) => {
       const request = c.req.valid('json');
-      const digest = hashToken(c.req.valid('header')['idempotency-key'] ?? newId('msg'));
+      const { person } = c.var.caller;
+      const digest = hashToken(`${person.id} ${c.req.valid('header')['idempotency-key'] || newId('msg')}`);
       // A new session's id comes from the key, so that a repeated request finds the session that it began.
       const sessionId = request.sessionId ?? `ses_${digest.slice(0, 16)}`;
-      const arrival = {
-        key: `${API_PLATFORM}:${sessionId}:${digest}`,
-        conversationId: conversationId(API_PLATFORM, sessionId),
-        sender: API_ADMIN,
-      };
-      const incoming: Incoming = request.action
-        ? { ...arrival, type: 'click', action: request.action }
-        : { ...arrival, type: 'message', text: request.text ?? '', addressed: true, place: PLACE };
+      const incoming = arrivalOf(person, sessionId, request, digest);
 
-      const afterId = await transact(context, async (work) => {
-        await attach(work, arrival.conversationId, sessionId, request);
+      const { afterId, refusal } = await asCaller(context, c, async (work) => {
+        if (!(await attach(work, person, sessionId))) {
+          if (request.sessionId) noSuchSession(sessionId);
+          await startSession(work, person, sessionId, request.repo);
+        }
+        await checkUploads(work, sessionId, request.files ?? []);
         const { outcome, privately } = await inbox.admit(work, incoming);
-        if (outcome !== 'accepted' && privately) fail(409, privately);
-        return lastMessageIdBefore(work.tx, arrival.conversationId, arrival.key);
+        const afterId = await lastMessageIdBefore(work.tx, incoming.conversationId, incoming.key);
+        return { afterId, refusal: outcome !== 'accepted' && privately };
       });
-      return streamChat(c, context, sessionId, afterId);
+      // Only now, so that the audit log keeps the attempt.
+      if (refusal) fail(409, refusal);
+      return streamChat(c, context, new ChatReader(incoming.conversationId, sessionId, { afterId }));
     })
     .openapi(follow, async (c) => {
       const { sessionId } = c.req.valid('param');
-      const id = conversationId(API_PLATFORM, sessionId);
-      if (!(await context.db.query((tx) => findConversation(tx, id)))) {
-        await transact(context, (work) => attach(work, id, sessionId, { sessionId }));
-      }
-      return streamChat(c, context, sessionId, c.req.valid('header')['last-event-id']);
+      const { person } = c.var.caller;
+      const conversation = conversationOf(person, sessionId);
+      const [afterId, afterSeq] = c.req.valid('header')['last-event-id']?.split('.').map(Number) ?? [];
+      const from = await lookUp(context, async (work): Promise<Position> => {
+        const { lastSeq } = await readSession(work, person, sessionId);
+        if (afterId === undefined) return { afterId: await lastMessageId(work.tx, conversation), afterSeq: lastSeq };
+        const current = afterSeq === undefined && (await findConversation(work.tx, conversation));
+        if (current && current.sessionId !== sessionId) await readSession(work, person, current.sessionId);
+        return current ? { afterId } : { afterId, afterSeq: afterSeq ?? lastSeq };
+      });
+      return streamChat(c, context, new ChatReader(conversation, sessionId, from));
+    })
+    .openapi(abort, async (c) => {
+      const { sessionId } = c.req.valid('param');
+      await asCaller(context, c, async (work, { person }) => {
+        const session = (await attach(work, person, sessionId)) ?? noSuchSession(sessionId);
+        if (!isActive(session.row.status)) return;
+        if (!(await mayStop(session, person))) fail(403, 'You can stop only your own requests here.');
+        await inbox.admit(work, arrivalOf(person, sessionId, { text: '/stop' }));
+      });
+      return c.body(null, 204);
     });
 
-/** Points the client's conversation at the session, which is created unless the client named it. */
-async function attach(work: Work, conversation: string, id: string, { sessionId, repo }: ChatRequest): Promise<void> {
-  if ((await work.sessionOf(conversation))?.row.id === id) return;
-  if (await work.session(id)) return pointConversation(work.tx, conversation, id);
-  if (sessionId) noSuchSession(sessionId);
-  if (repo) {
-    const known = await knownRepos(work);
-    if (!known.includes(repo))
-      fail(400, `No worker has a repo named ${repo}. They have: ${known.join(', ') || 'none'}.`);
+/** Points the caller's conversation at the session, if there is one. */
+async function attach(work: Work, person: Person, id: string): Promise<Session | undefined> {
+  const conversation = conversationOf(person, id);
+  const current = await work.sessionOf(conversation);
+  const session = current?.row.id === id ? current : await work.session(id);
+  if (!session) return undefined;
+  if (!(await maySee(work, person, session.row))) noSuchSession(id);
+  if (session !== current) await pointConversation(work.tx, conversation, id);
+  return session;
+}
+
+async function checkUploads({ tx }: Work, sessionId: string, files: StoredFile[]): Promise<void> {
+  for (const { id, bytes } of files) {
+    const stored = await findBlob(tx, id);
+    if (stored?.sessionId !== sessionId || stored.bytes !== bytes)
+      fail(400, `files: ${id} is not an upload to this session. Pass what POST sessions/{id}/files returned.`);
   }
-  await work.newSession(conversation, API_ADMIN, PLACE, { id, repo: repo ?? null });
 }

@@ -32,3 +32,6 @@ export function pageThrough<Row>(all: Row[], { limit, cursor }: PageQuery, keyOf
     keyOf,
   );
 }
+
+/** A key for `pageThrough`. */
+export const oldestFirst = ({ createdAt, id }: { createdAt: string; id: string }) => `${createdAt} ${id}`;

@@ -1,8 +1,9 @@
 // Short ways to declare an API route: who may call it, and what JSON it takes and gives.
 import { OpenAPIHono } from '@hono/zod-openapi';
 import type { Context as HonoContext } from 'hono';
-import type { z } from 'zod';
+import { z } from 'zod';
 import { ApiError } from '../../protocol/api/shared.ts';
+import { Id } from '../../protocol/ids.ts';
 import type { Role } from '../../protocol/policy.ts';
 import type { Caller } from '../access/caller.ts';
 import type { Context } from '../context.ts';
@@ -13,7 +14,11 @@ import { fail } from './errors.ts';
 export { fail };
 
 export interface ApiEnv {
-  Variables: { caller: Caller };
+  Variables: {
+    caller: Caller;
+    /** The caller as of now, for a stream that may outlast their credential or their role. */
+    recheck(): Promise<Caller | undefined>;
+  };
 }
 export type ApiRequest = HonoContext<ApiEnv>;
 
@@ -21,7 +26,7 @@ export type ApiRequest = HonoContext<ApiEnv>;
 export type Need = Role | 'anyone';
 
 /** The least role that may call a route. A route that does not say is for admins. */
-export const openTo = (need: Need) => ({ 'x-role': need });
+export const openTo = (need: Need) => ({ 'x-role': need, ...(need === 'anyone' && { security: [] }) });
 
 /** A transaction in the caller's name, so that the settings it changes are audited as theirs. */
 export const asCaller = <T>(context: Context, c: ApiRequest, body: (work: Work, caller: Caller) => Promise<T>) =>
@@ -36,6 +41,10 @@ export const json = <Schema extends z.ZodType>(schema: Schema, description: stri
 });
 
 export const jsonBody = <Schema extends z.ZodType>(schema: Schema) => ({ ...json(schema, 'JSON'), required: true });
+
+export const BYTES = { 'application/octet-stream': { schema: z.string().meta({ format: 'binary' }) } };
+
+export const byId = { params: z.object({ id: Id }) };
 
 export const errors = { default: json(ApiError, 'What went wrong, and what to do about it') };
 

@@ -31,8 +31,8 @@ export const resume: Command = {
     if (isActive(current.row.status))
       return reply('I am still working here. Let me finish, or /stop, and then resume.');
 
-    // The admin's terminal looks in on a session without taking it from its people.
-    if (platformOf(sender.id) !== API_PLATFORM) {
+    // A terminal or a console looks in on a session without taking it from its people.
+    if (platformOf(conversationId) !== API_PLATFORM) {
       if (isActive(target.row.status))
         return reply('That session is still working or waiting where it is. Resume it when it has finished.');
       await moveHere(invocation, target);

@@ -1,7 +1,7 @@
 // Looking at a session's work, and taking it back.
 import { isActive } from '../../protocol/events.ts';
 import { sendErrand } from '../link/errands.ts';
-import { finishFork } from '../sessions/fork.ts';
+import { finishFork, obstacleToFork } from '../sessions/fork.ts';
 import type { Command } from './command.ts';
 
 /** A command that the worker carries out in a turn of its own, and that needs an argument. */
@@ -43,9 +43,8 @@ const fork: Command = {
   summary: 'Branch this conversation and its files into a new thread',
   changesSession: true,
   async run(invocation, title) {
-    const { row } = invocation.session;
-    if (isActive(row.status)) return invocation.reply('I am in the middle of a turn. Let it end or /stop, then /fork.');
-    if (!row.repo || row.turn === 0) return invocation.reply('There is nothing to fork yet.');
+    const obstacle = obstacleToFork(invocation.session.row);
+    if (obstacle) return invocation.reply(obstacle);
     await sendErrand(invocation, 'fork', title);
   },
   onReport: finishFork,

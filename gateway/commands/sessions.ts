@@ -1,12 +1,11 @@
 // Finding sessions again.
 import { formatDuration } from '../../base/clock.ts';
-import { type Found, savePassage, searchPassages } from '../../db/queries/passages.ts';
+import { type Found, searchPassages } from '../../db/queries/passages.ts';
 import { recentSessions } from '../../db/queries/sessions.ts';
-import { wordsOf } from '../../db/words.ts';
 import { isActive } from '../../protocol/events.ts';
-import { inlineCode, literal, shorten } from '../../protocol/markdown.ts';
+import { inlineCode, literal } from '../../protocol/markdown.ts';
 import { roleOf } from '../people/accounts.ts';
-import { indexSessions, spokenText } from '../sessions/search-index.ts';
+import { excerptOf, indexSessions, retitle, searchWords } from '../sessions/search-index.ts';
 import { titleOf } from '../sessions/turns.ts';
 import { visibilityFor } from '../sessions/visibility.ts';
 import type { Command, Invocation } from './command.ts';
@@ -35,7 +34,7 @@ export const search: Command = {
   anywhere: true,
   async run(invocation, argument) {
     const { work, reply } = invocation;
-    const words = wordsOf(argument).slice(0, 20);
+    const words = searchWords(argument);
     if (words.length === 0) return reply('Put some words after it: `/search date test`.');
     const visibility = await visibilityFor(invocation);
     await indexSessions(work, visibility);
@@ -50,11 +49,10 @@ export const rename: Command = {
   name: 'rename',
   summary: 'Give this session a title',
   changesSession: true,
-  async run({ work, session: { row }, reply }, argument) {
+  async run({ session, reply }, argument) {
     const title = titleOf(argument);
     if (!title) return reply('Put the title after it: `/rename Date bug`.');
-    row.title = title;
-    await savePassage(work.tx, row.id, 0, title);
+    await retitle(session, title);
     reply(`This session is now “${literal(title)}”.`);
   },
 };
@@ -74,7 +72,7 @@ function list({ session: current, threadless, reply }: Invocation, found: Found[
       isActive(session.status) ? session.status : age,
       session.id === current.row.id && 'this one',
     ];
-    const excerpt = excerptOf(spokenText(event), words);
+    const excerpt = excerptOf(event, words);
     const heading = `${index + 1}. **${literal(session.title ?? 'Untitled').trim()}** · ${literal(facts.filter(Boolean).join(' · '))}`;
     return [heading, excerpt && `   “${literal(excerpt)}”`, threadless && `   ${inlineCode(`/resume ${session.id}`)}`]
       .filter(Boolean)
@@ -86,9 +84,4 @@ function list({ session: current, threadless, reply }: Invocation, found: Found[
       : { label: `${index + 1}. ${title ?? 'Untitled'}`, command: `/resume ${id}` },
   );
   reply(`${entries.join('\n')}${offers.length > 0 ? '\n\nTap one to go on with it here.' : ''}`, offers);
-}
-
-function excerptOf(text: string, [word = '']: string[]): string {
-  const start = Math.max(0, text.toLowerCase().indexOf(word) - 40);
-  return shorten(`${start > 0 ? '…' : ''}${text.slice(start, start + 200).toWellFormed()}`, 120).trim();
 }

@@ -1,11 +1,20 @@
 import type { ErrandRow } from '../../db/queries/errands.ts';
 import { copySession, forkedBlobId } from '../../db/queries/forks.ts';
+import type { SessionRow } from '../../db/queries/sessions.ts';
 import { BUNDLE_KEY, Bundle, FORKED_FROM_KEY } from '../../protocol/checkpoints.ts';
+import { isActive } from '../../protocol/events.ts';
 import { literal } from '../../protocol/markdown.ts';
 import { dropReplacedPacks, unchangedSession } from '../housekeeping/bundles.ts';
+import { retitle } from './search-index.ts';
 import { openThread } from './threads.ts';
 import { titleOf } from './turns.ts';
 import type { Work } from './work.ts';
+
+/** Why a session cannot be forked now, if it cannot. */
+export function obstacleToFork({ status, repo, turn }: SessionRow): string | undefined {
+  if (isActive(status)) return 'I am in the middle of a turn. Let it end or /stop, then /fork.';
+  return repo && turn > 0 ? undefined : 'There is nothing to fork yet.';
+}
 
 /** The worker has stored the workspace, so the new session can restore it as any other would. */
 export async function finishFork(work: Work, errand: ErrandRow, value: unknown): Promise<void> {
@@ -23,12 +32,14 @@ export async function finishFork(work: Work, errand: ErrandRow, value: unknown):
   const fork = await openThread(work, {
     beside: conversationId,
     place: origin.place,
-    owner: frame.policy.principal,
+    // Its log may hold its owner's personal memory, so an admin's fork of it stays theirs.
+    owner: origin.row.private ? { id: origin.row.ownerId, name: '' } : frame.policy.principal,
     title,
     takesOver: true,
     settings: { repo, model, mode, allowRules },
   });
   await copySession(work.tx, id, fork.row.id);
+  await retitle(fork, title);
   Object.assign(fork.row, { workerId, verbose, turn, lastSeq: frame.lastSeq, principal: frame.policy.principal });
   fork.setStatus('done');
 

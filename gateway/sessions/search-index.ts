@@ -2,15 +2,32 @@
 import { readEventPage } from '../../db/queries/events.ts';
 import { savePassage } from '../../db/queries/passages.ts';
 import { claimUnindexed, type Visibility } from '../../db/queries/sessions.ts';
+import { wordsOf } from '../../db/words.ts';
 import { type SessionEvent, textOf } from '../../protocol/events.ts';
+import { shorten } from '../../protocol/markdown.ts';
+import type { Session } from './session.ts';
 import type { Work } from './work.ts';
 
 const SESSIONS_AT_ONCE = 50;
 
 /** What was said, as against what tools printed. */
-export function spokenText(event: SessionEvent | null): string {
+function spokenText(event: SessionEvent | null): string {
   if (event?.type === 'user') return event.text;
   return event?.type === 'assistant' ? textOf(event.blocks) : '';
+}
+
+export const searchWords = (typed: string) => wordsOf(typed).slice(0, 20);
+
+export function excerptOf(event: SessionEvent | null, [word = '']: string[]): string {
+  const text = spokenText(event);
+  const start = Math.max(0, text.toLowerCase().indexOf(word) - 40);
+  return shorten(`${start > 0 ? '…' : ''}${text.slice(start, start + 200).toWellFormed()}`, 120).trim();
+}
+
+export async function retitle({ row, work }: Session, title: string): Promise<void> {
+  row.title = title;
+  await savePassage(work.tx, row.id, 0, title);
+  work.signal({ type: 'changed', topic: 'sessions', sessionId: row.id });
 }
 
 /** Returns whether there may be more to do. */

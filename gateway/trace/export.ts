@@ -50,17 +50,27 @@ function sectionsOf(event: SessionEvent, at: Date, agent = 'Patchbay'): (string 
   }
 }
 
-function markdownOf({ id, title, repo }: SessionRow, rows: LoggedEvent[]): string {
-  const head = [
-    `# ${literal(title ?? 'Untitled')}`,
-    `Session ${inlineCode(id)}${repo ? `, on ${inlineCode(repo)}` : ''}`,
-  ];
-  const sections = rows.flatMap(({ body, createdAt }) => sectionsOf(body, createdAt));
-  return `${[...head, ...sections].filter(Boolean).join('\n\n')}\n`;
-}
-
-const jsonlOf = (rows: LoggedEvent[]) =>
-  rows.map(({ seq, turn, createdAt, body }) => `${JSON.stringify({ seq, turn, at: createdAt, ...body })}\n`).join('');
+/** A file is its `head`, then `body` for each stretch of the log. */
+export const FORMATS = {
+  md: {
+    mediaType: 'text/markdown',
+    head: ({ id, title, repo }: SessionRow) =>
+      `# ${literal(title ?? 'Untitled')}\n\nSession ${inlineCode(id)}${repo ? `, on ${inlineCode(repo)}` : ''}\n`,
+    body: (rows: LoggedEvent[]) =>
+      rows
+        .flatMap(({ body, createdAt }) => sectionsOf(body, createdAt))
+        .map((section) => (section ? `\n${section}\n` : ''))
+        .join(''),
+  },
+  jsonl: {
+    mediaType: 'application/jsonl',
+    head: () => '',
+    body: (rows: LoggedEvent[]) =>
+      rows
+        .map(({ seq, turn, createdAt, body }) => `${JSON.stringify({ seq, turn, at: createdAt, ...body })}\n`)
+        .join(''),
+  },
+};
 
 export const exportSession: Command = {
   name: 'export',
@@ -78,9 +88,8 @@ export const exportSession: Command = {
     const whole = afterSeq === 0 && upToSeq === row.lastSeq;
     const name = `${row.id}${whole ? '' : `-${afterSeq + 1}-${upToSeq}`}.${format}`;
     const caption = whole ? 'This session.' : `Events ${afterSeq + 1} to ${upToSeq} of ${row.lastSeq}.`;
-    if (format === 'md')
-      await sendText(invocation, { name, mediaType: 'text/markdown' }, markdownOf(row, rows), caption);
-    else await sendText(invocation, { name, mediaType: 'application/jsonl' }, jsonlOf(rows), caption);
+    const { mediaType, head, body } = FORMATS[format];
+    await sendText(invocation, { name, mediaType }, head(row) + body(rows), caption);
     if (afterSeq > 0)
       reply('This session is too long for one file.', [
         { label: 'The part before', command: `/export ${format} ${afterSeq}` },

@@ -15,8 +15,8 @@ export const formatTime = (moment: Date) => moment.toISOString().slice(0, 19).re
 
 const SUBJECT_FIELDS = ['command', 'pattern', 'path', 'url', 'query', 'label', 'name', 'action'];
 
-/** The tool, and what it was used on. */
-export function describeCall({ name, input }: ToolCall): string {
-  const subject = SUBJECT_FIELDS.map((field) => input[field]).find((value) => typeof value === 'string');
-  return subject ? `${name} ${subject}` : name;
-}
+/** What a tool was used on. */
+export const subjectOf = ({ input }: ToolCall) =>
+  SUBJECT_FIELDS.map((field) => input[field]).find((value) => typeof value === 'string') ?? '';
+
+export const describeCall = (call: ToolCall) => [call.name, subjectOf(call)].filter(Boolean).join(' ');

@@ -57,8 +57,8 @@ export type ListedSession = z.infer<typeof ListedSession>;
 export const NewSession = z.strictObject({ repo: RepoName.optional() });
 
 export const SessionChange = z
-  .strictObject({ title: lineOfText(200), pinned: z.boolean(), archived: z.boolean() })
+  .strictObject({ title: lineOfText(80), pinned: z.boolean(), archived: z.boolean() })
   .partial();
 export type SessionChange = z.infer<typeof SessionChange>;
 
-export const ForkRequest = z.strictObject({ title: lineOfText(200).optional() });
+export const ForkRequest = z.strictObject({ title: lineOfText(80).optional() });
