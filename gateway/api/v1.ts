@@ -18,6 +18,7 @@ import { sessionRoutes } from './sessions.ts';
 import { shareRoutes } from './shares.ts';
 import { signInRoutes } from './sign-ins.ts';
 import { teamRoutes } from './team/index.ts';
+import { tokenRoutes } from './tokens.ts';
 import { workerRoutes } from './workers.ts';
 
 const API = '/api/v1';
@@ -43,6 +44,7 @@ export function createApi(context: Context, { inbox, adapters, adminToken }: App
     overviewRoutes(context, adapters),
     changeRoutes(context),
     signInRoutes(context),
+    tokenRoutes(context),
     chatRoutes(context, inbox),
     approvalRoutes(context, inbox),
     sessionRoutes(context),

@@ -1,120 +1,25 @@
-import { afterAll, beforeAll, describe, expect, test } from 'vitest';
-import { bash, gate, steps } from '../fakes/model/index.ts';
-import { apiAt } from '../support/api.ts';
+import { afterAll, beforeAll, describe, expect } from 'vitest';
+import { startFakeTelegram } from '../fakes/telegram/index.ts';
+import { DATABASES } from '../support/both-databases.ts';
 import { startStack } from '../support/stack.ts';
-import { until } from '../support/until.ts';
+import { chatTests } from './api/chat.ts';
+import { peopleTests } from './api/people.ts';
+import { FILES, sessionTests } from './api/sessions.ts';
 
-let stack;
-beforeAll(async () => {
-  stack = await startStack();
-});
-afterAll(async () => {
-  await stack.close();
-  expect(stack.violations()).toEqual([]);
-});
-
-describe.concurrent('the HTTP API', () => {
-  test('health needs no token, and every other route does', async () => {
-    expect((await fetch(`${stack.url}/healthz`)).status).toBe(200);
-    expect(await (await fetch(`${stack.url}/readyz`)).json()).toEqual({ status: 'ready' });
-
-    const { paths } = await stack.api.json('GET', 'openapi.json');
-    expect(Object.keys(paths)).toEqual(
-      expect.arrayContaining(['/api/v1/workers', '/api/v1/workers/{id}', '/api/v1/chat']),
-    );
-    for (const [path, methods] of [...Object.entries(paths), ['/api/v1/openapi.json', { get: {} }]]) {
-      for (const method of Object.keys(methods)) {
-        const response = await apiAt(stack.url, 'wrong').request(method.toUpperCase(), path.replace('/api/v1/', ''));
-        expect([path, response.status, (await response.json()).error.code]).toEqual([path, 401, 'unauthorized']);
-      }
-    }
-  });
-
-  test('a worker is created, listed without its token, and revoked', async () => {
-    const { id, token } = await stack.api.json('POST', 'workers', { name: 'laptop' });
-    const listed = await stack.api.json('GET', 'workers');
-    expect(listed.items).toMatchObject([
-      { status: 'online', repos: ['app'] },
-      { id, name: 'laptop', status: 'offline' },
-    ]);
-    expect(JSON.stringify(listed)).not.toContain(token);
-    expect((await apiAt(stack.url, token).request('GET', 'workers')).status).toBe(401);
-
-    await stack.api.json('DELETE', `workers/${id}`);
-    expect((await stack.api.json('GET', 'workers')).items).toHaveLength(1);
-    expect((await stack.api.request('DELETE', `workers/${id}`)).status).toBe(404);
-  });
-
-  test.each([
-    ['workers', {}, 400, /name/],
-    ['workers', { name: 'a\0b' }, 400, /one line/],
-    ['chat', {}, 400, /either text or action/],
-    ['chat', { text: 'hi', sessionId: 'ses_nothing' }, 404, /no session ses_nothing/],
-    ['chat', { text: 'hi', repo: 'other' }, 400, /No worker has a repo named other. They have: app/],
-    ['chat', { action: 'allow:ask_nothing' }, 409, /no longer know/],
-    ['chat', { text: 'x'.repeat(3_000_000) }, 413, /over the limit/],
-  ])('bad request %# to %s names its cause', async (path, body, status, message) => {
-    const response = await stack.api.request('POST', path, body);
-    expect([response.status, (await response.json()).error.message]).toEqual([status, expect.stringMatching(message)]);
-  });
-
-  test('chat streams a preview before the answer, and goes on in the same session', async () => {
-    const held = gate();
-    stack.model.on('stream it', steps({ text: ['First, ', held.opened, 'second.'] }, { text: 'Again.' }));
-    const response = await stack.api.request('POST', 'chat', { text: 'stream it' });
-    let seen = '';
-    for await (const chunk of response.body.pipeThrough(new TextDecoderStream())) {
-      seen += chunk;
-      if (seen.includes('event: text')) held.open();
-    }
-    const first = await stack.api.eventsOf(new Response(seen));
-    expect(first.events[1]).toMatchObject({ type: 'text', keep: 0, append: 'First, ' });
-    expect(first).toMatchObject({ status: 'done', answers: ['First, second.'] });
-
-    expect((await stack.api.chat({ text: 'more', sessionId: first.sessionId })).answers).toEqual(['Again.']);
-  });
-
-  test('a stream is taken up again after its last event', async () => {
-    const first = await stack.api.chat({ text: 'one' });
-    await stack.api.chat({ text: 'two', sessionId: first.sessionId });
-    const { eventId } = first.events.find(({ type }) => type === 'answer');
-    const response = await stack.api.request('GET', `chat/${first.sessionId}`, undefined, { 'last-event-id': eventId });
-    expect((await stack.api.eventsOf(response)).answers).toEqual(['Echo: two']);
-  });
-
-  test('a request that is repeated with its key acts once and gives the same answer', async () => {
-    const send = () => stack.api.chat({ text: 'only once' }, { 'idempotency-key': 'k1' });
-    const results = [...(await Promise.all([send(), send()])), await send()];
-    expect(results.map(({ answers }) => answers)).toEqual(Array(3).fill(['Echo: only once']));
-    expect(stack.model.requestsWith('only once')).toHaveLength(1);
-  });
-
-  test('an approval ends the stream, and pressing its button goes on', async () => {
-    stack.model.on('touch it', steps(bash('touch made'), { text: 'Touched.' }));
-    const asked = await stack.api.chat({ text: 'touch it' });
-    expect(asked.status).toBe('waiting');
-    expect(asked.approval.markdown).toContain('touch made');
-    expect(stack.workspaceFile(asked.sessionId, 'made')).toBeUndefined();
-
-    expect(await stack.api.press(asked, 'Allow')).toMatchObject({ status: 'done', answers: ['Touched.'] });
-    expect(stack.workspaceFile(asked.sessionId, 'made')).toBe('');
-    await expect(stack.api.press(asked, 'Deny')).rejects.toThrow(/409.*already decided/);
-  });
-
-  test('a client that hangs up does not stop the turn', async () => {
-    const held = gate();
-    stack.model.on('hang up', () => ({ text: [held.opened, 'Still here.'] }));
-    const response = await stack.api.request('POST', 'chat', { text: 'hang up' }, { 'idempotency-key': 'k2' });
-    await until(() => stack.model.requestsWith('hang up').length);
-    await response.body.cancel();
-    held.open();
-    expect((await stack.api.chat({ text: 'hang up' }, { 'idempotency-key': 'k2' })).answers).toEqual(['Still here.']);
-  });
-
-  test('any text survives storage, and one over the limit is refused with a reason', async () => {
-    const odd = await stack.api.chat({ text: "nul \0 quote ' half \ud83d emoji 😀" });
-    expect(odd.answers).toEqual(["Echo: nul \0 quote ' half \ufffd emoji 😀"]);
-    const long = await stack.api.chat({ text: 'x'.repeat(200_001) });
-    expect(long.notices).toEqual([expect.stringContaining('over my limit of 200,000 characters')]);
-  });
-});
+describe.each(DATABASES)('on $name', ({ options, newUrl }) =>
+  describe('the HTTP API', options, () => {
+    const stack = {};
+    beforeAll(async () => {
+      const telegram = await startFakeTelegram();
+      const env = { PATCHBAY_DATABASE_URL: await newUrl() };
+      Object.assign(stack, await startStack({ chats: [telegram], env, files: FILES }), { telegram });
+    });
+    afterAll(async () => {
+      await stack.close();
+      expect(stack.violations()).toEqual([]);
+    });
+    describe.concurrent('chat', () => chatTests(stack));
+    describe.concurrent('sessions', () => sessionTests(stack));
+    describe.concurrent('people', () => peopleTests(stack));
+  }),
+);

@@ -1,0 +1,197 @@
+import { once } from 'node:events';
+import { get } from 'node:http';
+import { sql } from 'drizzle-orm';
+import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { LIMITS } from '../../protocol/limits.ts';
+import { apiAt, signIn } from '../../test/support/api.ts';
+import { startBareGateway } from '../../test/support/bare-gateway.ts';
+import { DATABASES } from '../../test/support/both-databases.ts';
+import { age } from '../../test/support/database.ts';
+import { ACCOUNTS } from '../people/accounts.ts';
+import { transact } from '../sessions/transact.ts';
+import { newSignInLink } from './issue.ts';
+
+const PUBLIC_URL = 'https://patchbay.example.com';
+const RANKS = ['viewer', 'member', 'admin'];
+const TAKE_THEIR_OWN_SECRET = ['POST sign-in', 'GET shared', 'GET shared/transcript', 'GET shared/files/key_0'];
+
+describe.each(DATABASES)('on $name', ({ options, newUrl }) =>
+  describe('access', options, () => {
+    let gateway;
+    let people = 0;
+    beforeAll(async () => {
+      gateway = await startBareGateway({ databaseUrl: await newUrl(), publicUrl: PUBLIC_URL });
+    });
+    afterAll(() => gateway.close());
+
+    const setRole = ({ id, name }, role) => transact(gateway.context, (work) => ACCOUNTS.set(work, id, { name, role }));
+    const linkFor = async (person) => (await gateway.context.db.query((tx) => newSignInLink(tx, person, PUBLIC_URL))).url;
+    async function browserOf(role) {
+      const person = { id: `telegram:${++people}`, name: role };
+      await setRole(person, role);
+      return { ...(await signIn(gateway.url, await linkFor(person))), person };
+    }
+    async function tokenOf(scope) {
+      const made = await gateway.api.json('POST', 'tokens', { name: `a ${scope} token`, scope });
+      return { ...apiAt(gateway.url, made.token), ...made };
+    }
+    async function share(api, expiresInHours = 1) {
+      const session = await api.json('POST', 'sessions', {});
+      const link = await api.json('POST', `sessions/${session.id}/shares`, { expiresInHours });
+      return { ...apiAt(gateway.url, link.url.split('#')[1]), ...link, sessionId: session.id };
+    }
+    async function routes() {
+      const { paths } = await gateway.api.json('GET', 'openapi.json');
+      return Object.entries({ ...paths, '/api/v1/openapi.json': { get: { 'x-role': 'viewer' } } }).flatMap(([template, methods]) =>
+        Object.entries(methods).map(([verb, { 'x-role': need = 'admin' }]) => {
+          const [method, path] = [verb.toUpperCase(), template.replace('/api/v1/', '').replace(/{\w+}/g, 'key_0')];
+          return { method, path, need, name: `${method} ${path}` };
+        }),
+      );
+    }
+
+    test('only signing in and share links are open, and those need a secret too', async () => {
+      const open = (await routes()).filter(({ need }) => need === 'anyone');
+      expect(open.map(({ name }) => name)).toEqual(TAKE_THEIR_OWN_SECRET);
+      const stranger = apiAt(gateway.url, { origin: gateway.url });
+      for (const { method, path } of open)
+        expect(await stranger.status(method, path, method === 'POST' ? { code: '' } : undefined)).toBe(401);
+    });
+
+    test('every other route is closed without a credential, or with one that was revoked', async () => {
+      const [token, browser] = [await tokenOf('admin'), await browserOf('admin')];
+      await gateway.api.json('DELETE', `tokens/${token.id}`);
+      await browser.json('POST', 'sign-out');
+      const closed = (await routes()).filter(({ need }) => need !== 'anyone');
+      expect(closed.length).toBeGreaterThan(40);
+      for (const { method, path, name } of closed)
+        for (const api of [apiAt(gateway.url, {}), token, browser])
+          expect([name, await api.status(method, path)]).toEqual([name, 401]);
+      expect(await apiAt(gateway.url, {}).status('GET', 'no-such-route')).toBe(401);
+    });
+
+    test.each([
+      ['viewer', 'browser', 'viewer'],
+      ['member', 'browser', 'member'],
+      ['admin', 'browser', 'admin'],
+      ['read-only', 'token', 'admin'],
+      ['chat', 'token', 'member'],
+      ['admin', 'token', 'admin'],
+    ])('a %s %s passes exactly the routes that a %s may call', async (kind, credential, role) => {
+      const api = await (credential === 'token' ? tokenOf(kind) : browserOf(kind));
+      expect(await api.json('GET', 'me')).toMatchObject({ role, readOnly: kind === 'read-only' });
+      for (const { method, path, need, name } of await routes()) {
+        if (need === 'anyone' || (credential === 'browser' && ['sign-out', 'sign-in-links'].includes(path))) continue;
+        const allowed = RANKS.indexOf(role) >= RANKS.indexOf(need) && (kind !== 'read-only' || method === 'GET');
+        const status = await api.status(method, path);
+        const verdict = status === 403 ? 'refused' : [401, 500].includes(status) ? status : 'let in';
+        expect([name, verdict]).toEqual([name, allowed ? 'let in' : 'refused']);
+      }
+    });
+
+    test('tokens are paged, and no secret is stored or listed', async () => {
+      const [token, browser, link] = [await tokenOf('chat'), await browserOf('member'), await share(gateway.api)];
+      await token.json('GET', 'me');
+      const listed = (await gateway.api.pages('tokens?limit=2')).flat();
+      expect(listed).toEqual((await gateway.api.json('GET', 'tokens')).items);
+      expect(listed.at(-1)).toMatchObject({ id: token.id, scope: 'chat', usedAt: expect.any(String) });
+
+      const stored = await gateway.context.db.query((tx) =>
+        tx.execute(sql`select c::text from credentials c union all select a::text from audit a`),
+      );
+      expect(JSON.stringify(stored)).toContain(token.id);
+      for (const secret of [token.token, browser.cookie.split('=')[1], link.url.split('#')[1]])
+        expect(JSON.stringify([stored, listed])).not.toContain(secret);
+    });
+
+    test('a link signs in one browser, and a preview of it uses nothing up', async () => {
+      const { url } = await gateway.api.json('POST', 'sign-in-links');
+      expect(url).toMatch(/^https:\/\/patchbay\.example\.com\/sign-in#\w{48}$/);
+      await (await fetch(url.replace(PUBLIC_URL, gateway.url))).body.cancel();
+      const tries = await Promise.allSettled([signIn(gateway.url, url), signIn(gateway.url, url)]);
+      expect(tries.map(({ status }) => status).sort()).toEqual(['fulfilled', 'rejected']);
+
+      const browser = tries.find(({ value }) => value).value;
+      expect(browser.setCookie).toMatch(/Path=\/api\/v1; HttpOnly; SameSite=Strict$/);
+      expect(await browser.json('GET', 'me')).toMatchObject({ role: 'admin' });
+      expect(await browser.status('POST', 'sign-in-links')).toBe(403);
+    });
+
+    test('behind https, the cookie is Secure', async () => {
+      const code = (await gateway.api.json('POST', 'sign-in-links')).url.split('#')[1];
+      const response = await apiAt(gateway.url, { origin: PUBLIC_URL }).request('POST', 'sign-in', { code });
+      expect(response.headers.get('set-cookie')).toContain('; Secure');
+    });
+
+    test('a cookie counts only from the console’s own pages and names', async () => {
+      const { cookie } = await browserOf('admin');
+      const post = (headers) => apiAt(gateway.url, { cookie, ...headers }).status('POST', 'sessions', {});
+      expect(await post({ origin: gateway.url })).toBe(201);
+      expect(await post({ origin: PUBLIC_URL })).toBe(201);
+      for (const origin of ['https://other.example', 'http://127.0.0.1:1', 'null']) expect(await post({ origin })).toBe(403);
+      expect(await post({})).toBe(403);
+      expect(await apiAt(gateway.url, { cookie, 'sec-fetch-site': 'same-site' }).status('GET', 'me')).toBe(403);
+
+      async function askAs(host) {
+        const [response] = await once(get(`${gateway.url}/api/v1/me`, { headers: { host, cookie } }), 'response');
+        return response.resume().statusCode;
+      }
+      const hosts = ['patchbay.example.com', 'localhost:7420', '[::1]:7420', 'other.example', 'localhost.other.example'];
+      expect(await Promise.all(hosts.map(askAs))).toEqual([200, 200, 200, 403, 403]);
+    });
+
+    test('a browser has its person’s role as of each request, and its streams end with it', async () => {
+      const browser = await browserOf('admin');
+      const changes = await browser.listen('changes');
+      await setRole(browser.person, 'viewer');
+      await changes.ended;
+      expect(await browser.status('GET', 'tokens')).toBe(403);
+      const unused = await linkFor(browser.person);
+      await setRole(browser.person, 'removed');
+      expect(await browser.status('GET', 'me')).toBe(401);
+      await expect(signIn(gateway.url, unused)).rejects.toThrow('401');
+    });
+
+    test('revoking a token ends its streams, its browsers and its share links', async () => {
+      const token = await tokenOf('admin');
+      const browser = await signIn(gateway.url, (await token.json('POST', 'sign-in-links')).url);
+      const [link, changes] = [await share(token), await token.listen('changes')];
+      await gateway.api.json('DELETE', `tokens/${token.id}`);
+      await changes.ended;
+      expect([await browser.status('GET', 'me'), await link.status('GET', 'shared')]).toEqual([401, 401]);
+    });
+
+    test('people list and end their own sign-ins, and an admin anyone’s', async () => {
+      const [one, other] = [await browserOf('member'), await browserOf('member')];
+      const { items } = await one.json('GET', 'sign-ins');
+      expect(items).toMatchObject([{ person: one.person, current: true }]);
+      expect(await other.status('DELETE', `sign-ins/${items[0].id}`)).toBe(404);
+      await gateway.api.json('DELETE', `sign-ins/${items[0].id}`);
+      expect(await one.status('GET', 'me')).toBe(401);
+    });
+
+    test('links, shares and sign-ins expire', async () => {
+      const [browser, brief, long] = [await browserOf('admin'), await share(gateway.api), await share(gateway.api, 48)];
+      const link = await linkFor(browser.person);
+      await age(gateway.context.db, '61 minutes');
+      await expect(signIn(gateway.url, link)).rejects.toThrow('expired');
+      const statuses = [brief.status('GET', 'shared'), long.status('GET', 'shared'), browser.status('GET', 'me')];
+      expect(await Promise.all(statuses)).toEqual([401, 200, 200]);
+      await age(gateway.context.db, '14 days');
+      expect(await browser.status('GET', 'me')).toBe(401);
+    });
+
+    // Last, since it shuts the admin token out for a minute.
+    test('no other secret is a token, and guessing shuts out only what can be guessed', async () => {
+      const [token, browser, link] = [await tokenOf('admin'), await browserOf('admin'), await share(gateway.api)];
+      const code = (await linkFor(browser.person)).split('#')[1];
+      for (const secret of [code, browser.cookie.split('=')[1]]) expect(await apiAt(gateway.url, secret).status('GET', 'me')).toBe(401);
+      for (const { method, path, need, name } of await routes())
+        if (need !== 'anyone') expect([name, await link.status(method, path)]).toEqual([name, expect.toBeOneOf([401, 429])]);
+
+      const guesses = Array.from({ length: LIMITS.failedRequestsPerMinute + 20 }, () => apiAt(gateway.url, 'wrong').status('GET', 'me'));
+      expect(await Promise.all(guesses)).toContain(429);
+      expect([await token.status('GET', 'me'), await browser.status('GET', 'me')]).toEqual([200, 200]);
+    });
+  }),
+);
