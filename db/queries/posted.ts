@@ -1,5 +1,6 @@
-import { eq, max } from 'drizzle-orm';
+import { count, eq, max } from 'drizzle-orm';
 import type { Tx } from '../database.ts';
+import { only } from '../prepared.ts';
 import { outbox } from '../schema.ts';
 
 export async function lastMessageId(tx: Tx, conversationId: string): Promise<number> {
@@ -10,4 +11,6 @@ export async function lastMessageId(tx: Tx, conversationId: string): Promise<num
   return row?.id ?? 0;
 }
 
-export const countUndelivered = (tx: Tx) => tx.$count(outbox, eq(outbox.state, 'dead'));
+export async function countUndelivered(tx: Tx): Promise<number> {
+  return only(await tx.select({ dead: count() }).from(outbox).where(eq(outbox.state, 'dead'))).dead;
+}

@@ -25,7 +25,8 @@ describe.each(DATABASES)('on $name', ({ options, newUrl }) =>
     afterAll(() => gateway.close());
 
     const setRole = ({ id, name }, role) => transact(gateway.context, (work) => ACCOUNTS.set(work, id, { name, role }));
-    const linkFor = async (person) => (await gateway.context.db.query((tx) => newSignInLink(tx, person, PUBLIC_URL))).url;
+    const linkFor = async (person) =>
+      (await gateway.context.db.query((tx) => newSignInLink(tx, person, PUBLIC_URL))).url;
     async function browserOf(role) {
       const person = { id: `telegram:${++people}`, name: role };
       await setRole(person, role);
@@ -42,11 +43,12 @@ describe.each(DATABASES)('on $name', ({ options, newUrl }) =>
     }
     async function routes() {
       const { paths } = await gateway.api.json('GET', 'openapi.json');
-      return Object.entries({ ...paths, '/api/v1/openapi.json': { get: { 'x-role': 'viewer' } } }).flatMap(([template, methods]) =>
-        Object.entries(methods).map(([verb, { 'x-role': need = 'admin' }]) => {
-          const [method, path] = [verb.toUpperCase(), template.replace('/api/v1/', '').replace(/{\w+}/g, 'key_0')];
-          return { method, path, need, name: `${method} ${path}` };
-        }),
+      return Object.entries({ ...paths, '/api/v1/openapi.json': { get: { 'x-role': 'viewer' } } }).flatMap(
+        ([template, methods]) =>
+          Object.entries(methods).map(([verb, { 'x-role': need = 'admin' }]) => {
+            const [method, path] = [verb.toUpperCase(), template.replace('/api/v1/', '').replace(/{\w+}/g, 'key_0')];
+            return { method, path, need, name: `${method} ${path}` };
+          }),
       );
     }
 
@@ -128,7 +130,8 @@ describe.each(DATABASES)('on $name', ({ options, newUrl }) =>
       const post = (headers) => apiAt(gateway.url, { cookie, ...headers }).status('POST', 'sessions', {});
       expect(await post({ origin: gateway.url })).toBe(201);
       expect(await post({ origin: PUBLIC_URL })).toBe(201);
-      for (const origin of ['https://other.example', 'http://127.0.0.1:1', 'null']) expect(await post({ origin })).toBe(403);
+      for (const origin of ['https://other.example', 'http://127.0.0.1:1', 'null'])
+        expect(await post({ origin })).toBe(403);
       expect(await post({})).toBe(403);
       expect(await apiAt(gateway.url, { cookie, 'sec-fetch-site': 'same-site' }).status('GET', 'me')).toBe(403);
 
@@ -136,7 +139,13 @@ describe.each(DATABASES)('on $name', ({ options, newUrl }) =>
         const [response] = await once(get(`${gateway.url}/api/v1/me`, { headers: { host, cookie } }), 'response');
         return response.resume().statusCode;
       }
-      const hosts = ['patchbay.example.com', 'localhost:7420', '[::1]:7420', 'other.example', 'localhost.other.example'];
+      const hosts = [
+        'patchbay.example.com',
+        'localhost:7420',
+        '[::1]:7420',
+        'other.example',
+        'localhost.other.example',
+      ];
       expect(await Promise.all(hosts.map(askAs))).toEqual([200, 200, 200, 403, 403]);
     });
 
@@ -185,11 +194,15 @@ describe.each(DATABASES)('on $name', ({ options, newUrl }) =>
     test('no other secret is a token, and guessing shuts out only what can be guessed', async () => {
       const [token, browser, link] = [await tokenOf('admin'), await browserOf('admin'), await share(gateway.api)];
       const code = (await linkFor(browser.person)).split('#')[1];
-      for (const secret of [code, browser.cookie.split('=')[1]]) expect(await apiAt(gateway.url, secret).status('GET', 'me')).toBe(401);
+      for (const secret of [code, browser.cookie.split('=')[1]])
+        expect(await apiAt(gateway.url, secret).status('GET', 'me')).toBe(401);
       for (const { method, path, need, name } of await routes())
-        if (need !== 'anyone') expect([name, await link.status(method, path)]).toEqual([name, expect.toBeOneOf([401, 429])]);
+        if (need !== 'anyone')
+          expect([name, await link.status(method, path)]).toEqual([name, expect.toBeOneOf([401, 429])]);
 
-      const guesses = Array.from({ length: LIMITS.failedRequestsPerMinute + 20 }, () => apiAt(gateway.url, 'wrong').status('GET', 'me'));
+      const guesses = Array.from({ length: LIMITS.failedRequestsPerMinute + 20 }, () =>
+        apiAt(gateway.url, 'wrong').status('GET', 'me'),
+      );
       expect(await Promise.all(guesses)).toContain(429);
       expect([await token.status('GET', 'me'), await browser.status('GET', 'me')]).toEqual([200, 200]);
     });

@@ -50,6 +50,7 @@ export class ChangeFeed {
     const running = new AbortController();
     const { signal } = running;
     signals.on('settings', signal, () => this.#tell({ topic: 'settings' }));
+    signals.on('missed', signal, () => this.#tell({ topic: 'all' }));
     signals.on('scheduled', signal, () => this.#tell({ topic: 'schedules' }));
     signals.on('changed', signal, ({ topic, sessionId }) =>
       this.#attempt(async () => {

@@ -55,11 +55,12 @@ export function streamChat(c: ApiRequest, context: Context, reader: ChatReader):
       function follow(conversation: string): void {
         if (followed.has(conversation)) return;
         followed.add(conversation);
-        context.signals.on('posted', ended, (signal) => signal.conversationId === conversation && readAgain());
-        context.live.watch(ended, (id) => id === conversation && bell.ring());
+        context.signals.onPosted(conversation, ended, readAgain);
+        context.live.follow(conversation, ended, bell.ring);
         readAgain();
       }
       follow(reader.conversation);
+      context.signals.on('missed', ended, readAgain);
       ended.addEventListener('abort', bell.ring);
 
       await send({ event: { type: 'session', sessionId: reader.sessionId }, id: reader.eventId });

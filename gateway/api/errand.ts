@@ -38,7 +38,7 @@ export async function untilAnswered({ db, signals, closing }: Context, conversat
   const bell = new Bell();
   const giveUpAt = performance.now() + WAIT_MS;
   const timer = setInterval(bell.ring, LOOK_AGAIN_MS).unref();
-  signals.on('posted', done.signal, (signal) => signal.conversationId === conversation && bell.ring());
+  signals.onPosted(conversation, done.signal, bell.ring);
   try {
     while (await db.query((tx) => hasErrands(tx, conversation))) {
       await bell.wait();

@@ -6,6 +6,7 @@ import { guard } from '../access/guard.ts';
 import type { Context } from '../context.ts';
 import type { AppParts } from './app.ts';
 import { approvalRoutes } from './approvals.ts';
+import { backupRoutes } from './backup.ts';
 import { announceWrites, changeRoutes } from './changes.ts';
 import { chatRoutes } from './chat.ts';
 import { errorHandler, limitBody, noSuchPath } from './errors.ts';
@@ -53,6 +54,7 @@ export function createApi(context: Context, { inbox, adapters, adminToken }: App
     fileRoutes(context),
     shareRoutes(context),
     workerRoutes(context),
+    backupRoutes(context),
     ...teamRoutes(context),
   ])
     api.route(API, routes);

@@ -66,9 +66,15 @@ export function apiAt(url: string, token: string | Record<string, string> = ADMI
       const { body } = await request('GET', path, undefined, headers);
       const events = [];
       const hangUp = new AbortController();
-      const gather = new WritableStream({ write: ({ data, id }) => void events.push({ ...JSON.parse(data), eventId: id }) });
+      const gather = new WritableStream({
+        write: ({ data, id }) => void events.push({ ...JSON.parse(data), eventId: id }),
+      });
       const parsed = body.pipeThrough(new TextDecoderStream()).pipeThrough(new EventSourceParserStream());
-      return { events, ended: parsed.pipeTo(gather, { signal: hangUp.signal }).catch(() => {}), close: () => hangUp.abort() };
+      return {
+        events,
+        ended: parsed.pipeTo(gather, { signal: hangUp.signal }).catch(() => {}),
+        close: () => hangUp.abort(),
+      };
     },
     /** Resolves when the session rests, with the `result` event and all that came before it. */
     chat: async (body, headers = {}) => eventsOf(await request('POST', 'chat', body, headers)),

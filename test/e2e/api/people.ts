@@ -18,9 +18,17 @@ export function peopleTests(stack) {
 
   test('a member signs in from a DM, and reaches their own sessions and nobody else’s', async () => {
     const [ann, bob] = await Promise.all([member(), member()]);
-    expect(await ann.api.json('GET', 'me')).toEqual({ person: ann.person, role: 'member', readOnly: false, repos: ['app'] });
+    expect(await ann.api.json('GET', 'me')).toEqual({
+      person: ann.person,
+      role: 'member',
+      readOnly: false,
+      repos: ['app'],
+    });
     const key = { 'idempotency-key': 'the same' };
-    const [{ sessionId }, bobs] = [await ann.api.chat({ text: 'quokka plans' }, key), await bob.api.chat({ text: 'other' }, key)];
+    const [{ sessionId }, bobs] = [
+      await ann.api.chat({ text: 'quokka plans' }, key),
+      await bob.api.chat({ text: 'other' }, key),
+    ];
     expect(bobs.answers).toEqual(['Echo: other']);
     expect((await ann.api.json('GET', 'sessions')).items).toMatchObject([{ id: sessionId, owner: ann.person }]);
     expect((await bob.api.json('GET', 'sessions?q=quokka')).items).toEqual([]);
@@ -56,8 +64,13 @@ export function peopleTests(stack) {
         expect(await read(stack.api, `sessions/${id}/${view}`)).not.toContain('marmalade');
 
     expect((await stack.api.chat({ text: '/team', sessionId })).notices).toHaveLength(1);
-    const replayed = await api.eventsOf(await api.request('GET', `chat/${sessionId}`, undefined, { 'last-event-id': '0' }));
-    expect(replayed).toMatchObject({ answers: ['Noted.'], notices: expect.not.arrayContaining([expect.stringContaining('admin')]) });
+    const replayed = await api.eventsOf(
+      await api.request('GET', `chat/${sessionId}`, undefined, { 'last-event-id': '0' }),
+    );
+    expect(replayed).toMatchObject({
+      answers: ['Noted.'],
+      notices: expect.not.arrayContaining([expect.stringContaining('admin')]),
+    });
   });
 
   test('a turn in Telegram is followed live and decided from the console, by those entitled', async () => {
@@ -71,7 +84,9 @@ export function peopleTests(stack) {
     expect(approval.buttons.map(({ label }) => label)).toEqual(['Allow', 'Always allow', 'Deny']);
     expect((await stranger.api.json('GET', 'approvals')).items).toEqual([]);
     expect(await stranger.api.status('POST', `approvals/${approval.id}`, { action: 'allow' })).toBe(404);
-    await expect(api.json('POST', `approvals/${approval.id}`, { action: 'yes' })).rejects.toThrow('expected allow, always, deny');
+    await expect(api.json('POST', `approvals/${approval.id}`, { action: 'yes' })).rejects.toThrow(
+      'expected allow, always, deny',
+    );
 
     const waiting = await api.eventsOf(await api.request('GET', `chat/${approval.sessionId}`));
     expect(waiting.events.map(({ type }) => type)).toEqual(['session', 'approval', 'result']);
@@ -89,7 +104,9 @@ export function peopleTests(stack) {
     expect(said).toMatchObject([{ type: 'answer', markdown: 'Half, whole.' }]);
 
     const resume = async ({ eventId }) =>
-      stack.api.eventsOf(await stack.api.request('GET', `chat/${approval.sessionId}`, undefined, { 'last-event-id': eventId }));
+      stack.api.eventsOf(
+        await stack.api.request('GET', `chat/${approval.sessionId}`, undefined, { 'last-event-id': eventId }),
+      );
     expect((await resume(stream.events[0])).answers).toEqual(['Half, whole.']);
     expect((await resume(said[0])).answers).toEqual([]);
   });
@@ -98,7 +115,13 @@ export function peopleTests(stack) {
     let { url } = stack;
     if (stack.env.PATCHBAY_DATABASE_URL) {
       const port = await freePort();
-      await stack.program('gateway', { PATCHBAY_PORT: `${port}`, PATCHBAY_HOME: scratchFolder('home'), TELEGRAM_BOT_TOKEN: undefined }).start();
+      await stack
+        .program('gateway', {
+          PATCHBAY_PORT: `${port}`,
+          PATCHBAY_HOME: scratchFolder('home'),
+          TELEGRAM_BOT_TOKEN: undefined,
+        })
+        .start();
       url = `http://127.0.0.1:${port}`;
     }
     const people = await Promise.all([member(), member()]);
@@ -118,7 +141,9 @@ export function peopleTests(stack) {
     await people[1].api.json('PATCH', `sessions/${id}`, { pinned: true });
     await until(() => hears(bob, id));
     expect(bob.events[0].topic).toBe('all');
-    expect(bob.events.filter(({ topic, sessionId }) => sessionId !== id && !['all', 'workers', 'settings'].includes(topic))).toEqual([]);
+    expect(
+      bob.events.filter(({ topic, sessionId }) => sessionId !== id && !['all', 'workers', 'settings'].includes(topic)),
+    ).toEqual([]);
     for (const stream of [ann, bob, admin]) stream.close();
   });
 }

@@ -8,7 +8,10 @@ import { ADMIN_TOKEN, apiAt } from '../../support/api.ts';
 import { until } from '../../support/until.ts';
 
 export const FILES = { 'README.md': '# App\n', 'date.js': 'one\ntwo\nthree\n' };
-const PNG = Buffer.from('iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8z8BQDwAEhQGAhKmMIQAAAABJRU5ErkJggg==', 'base64');
+const PNG = Buffer.from(
+  'iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8z8BQDwAEhQGAhKmMIQAAAABJRU5ErkJggg==',
+  'base64',
+);
 
 export const call = (name: string, input: object) => ({ calls: [{ name, input }] });
 
@@ -24,12 +27,14 @@ export function sessionTests(stack) {
   async function newClient() {
     return apiAt(stack.url, (await stack.api.json('POST', 'tokens', { name: 'script', scope: 'chat' })).token);
   }
-  const titlesOf = async (api, query = '') => (await api.pages(`sessions?limit=2&${query}`)).flat().map(({ title }) => title);
+  const titlesOf = async (api, query = '') =>
+    (await api.pages(`sessions?limit=2&${query}`)).flat().map(({ title }) => title);
 
   test('sessions are listed newest first, and can be pinned, renamed, archived, filtered and searched', async () => {
     const api = await newClient();
     const ids = [];
-    for (const text of ['zebra crossing', 'zebra café', 'plain horse', 'zebra stripes']) ids.push((await api.chat({ text })).sessionId);
+    for (const text of ['zebra crossing', 'zebra café', 'plain horse', 'zebra stripes'])
+      ids.push((await api.chat({ text })).sessionId);
     expect(await titlesOf(api)).toEqual(['zebra stripes', 'plain horse', 'zebra café', 'zebra crossing']);
 
     for (const id of ids.slice(0, 3)) await api.json('PATCH', `sessions/${id}`, { pinned: true });
@@ -55,7 +60,10 @@ export function sessionTests(stack) {
   });
 
   test('a transcript and a trace pair each call and request with its outcome, however they are paged', async () => {
-    stack.model.on('look and touch', steps({ text: 'Looking.', ...call('read', { path: 'date.js' }) }, bash('touch x'), { text: 'Done.' }));
+    stack.model.on(
+      'look and touch',
+      steps({ text: 'Looking.', ...call('read', { path: 'date.js' }) }, bash('touch x'), { text: 'Done.' }),
+    );
     const asked = await stack.api.chat({ text: 'look and touch' });
     const path = `sessions/${asked.sessionId}`;
     expect((await stack.api.json('GET', `${path}/transcript`)).items.at(-2)).not.toHaveProperty('result');
@@ -65,7 +73,12 @@ export function sessionTests(stack) {
     expect(items.filter(({ type }) => type !== 'notice').map((item) => TranscriptItem.parse(item))).toMatchObject([
       { type: 'user', text: 'look and touch', sender: { name: 'admin' } },
       { type: 'assistant', markdown: 'Looking.' },
-      { type: 'tool', name: 'read', subject: 'date.js', result: { outcome: 'ok', text: expect.stringContaining('two') } },
+      {
+        type: 'tool',
+        name: 'read',
+        subject: 'date.js',
+        result: { outcome: 'ok', text: expect.stringContaining('two') },
+      },
       { type: 'tool', name: 'bash', input: { command: 'touch x' }, result: { outcome: 'ok' } },
       { type: 'approval', ask: { kind: 'tool' }, decision: { choice: 'allow', by: { name: 'admin' } } },
       { type: 'assistant', markdown: 'Done.' },
@@ -96,7 +109,10 @@ export function sessionTests(stack) {
       { kind: 'context', text: 'three', oldNumber: 3, newNumber: 3 },
     ];
     const hunks = [{ header: '@@ -1,3 +1,3 @@', lines }];
-    expect(diff).toEqual({ files: [{ path: 'date.js', status: 'modified', added: 1, removed: 1, hunks }], moreFiles: 0 });
+    expect(diff).toEqual({
+      files: [{ path: 'date.js', status: 'modified', added: 1, removed: 1, hunks }],
+      moreFiles: 0,
+    });
 
     const fork = await stack.api.json('POST', `sessions/${sessionId}/fork`, { title: 'Another way' });
     expect(fork).toMatchObject({ title: 'Another way', repo: 'app' });
@@ -138,23 +154,38 @@ export function sessionTests(stack) {
     expect(served.map(({ headers }) => headers.get('content-type'))).toEqual(['application/octet-stream', 'image/png']);
     expect(Buffer.from(await served[1].arrayBuffer())).toEqual(PNG);
     expect(await (await newClient()).status('GET', `files/${page.id}`)).toBe(404);
-    await expect(stack.api.chat({ text: 'elsewhere', files: [page] })).rejects.toThrow(/400.*not an upload to this session/);
+    await expect(stack.api.chat({ text: 'elsewhere', files: [page] })).rejects.toThrow(
+      /400.*not an upload to this session/,
+    );
 
     const sizes = [0, LIMITS.httpBodyBytes + 1, LIMITS.fileBytes + 1];
     const statuses = [];
-    for (const size of sizes) statuses.push(await upload(stack, id, 'a', Buffer.alloc(size)).then(({ status }) => status, () => 413));
+    for (const size of sizes)
+      statuses.push(
+        await upload(stack, id, 'a', Buffer.alloc(size)).then(
+          ({ status }) => status,
+          () => 413,
+        ),
+      );
     expect(statuses).toEqual([400, 201, 413]);
   });
 
   test('a share link shows its session and nothing else, until it is revoked', async () => {
-    const [{ sessionId }, other] = [await stack.api.chat({ text: 'show the world' }), await stack.api.json('POST', 'sessions', {})];
-    const [own, foreign] = await Promise.all([sessionId, other.id].map(async (id) => (await upload(stack, id, 'a', 'b')).json()));
+    const [{ sessionId }, other] = [
+      await stack.api.chat({ text: 'show the world' }),
+      await stack.api.json('POST', 'sessions', {}),
+    ];
+    const [own, foreign] = await Promise.all(
+      [sessionId, other.id].map(async (id) => (await upload(stack, id, 'a', 'b')).json()),
+    );
     const share = await stack.api.json('POST', `sessions/${sessionId}/shares`, {});
     const guest = apiAt(stack.url, share.url.split('#')[1]);
     expect(await guest.json('GET', 'shared')).toMatchObject({ title: 'show the world', expiresAt: share.expiresAt });
     const { items } = await guest.json('GET', 'shared/transcript');
     expect(items[0]).toMatchObject({ text: 'show the world', sender: { id: '', name: 'admin' } });
-    expect(await Promise.all([own, foreign].map(({ id }) => guest.status('GET', `shared/files/${id}`)))).toEqual([200, 404]);
+    expect(await Promise.all([own, foreign].map(({ id }) => guest.status('GET', `shared/files/${id}`)))).toEqual([
+      200, 404,
+    ]);
 
     expect((await stack.api.json('GET', `sessions/${sessionId}/shares`)).items).toMatchObject([{ id: share.id }]);
     expect(await stack.api.status('DELETE', `sessions/${other.id}/shares/${share.id}`)).toBe(404);
@@ -163,7 +194,11 @@ export function sessionTests(stack) {
   });
 
   test('an admin’s overview has the gateway’s health', async () => {
-    expect((await stack.api.json('GET', 'overview')).health).toMatchObject({ platforms: ['telegram'], problems: {}, undelivered: 0 });
+    expect((await stack.api.json('GET', 'overview')).health).toMatchObject({
+      platforms: ['telegram'],
+      problems: {},
+      undelivered: 0,
+    });
     expect((await stack.api.json('GET', 'version')).version).toMatch(/^\d+\.\d+\.\d+/);
   });
 }
