@@ -57,7 +57,7 @@ async function connect(home: string, { session, repo }: ChatOptions): Promise<Ch
         : `No gateway has run from ${home} yet. ${howToStart}`,
     );
   }
-  const url = config.gatewayUrl ?? lastUrl ?? localUrl(config.host, config.port);
+  const url = config.gatewayUrl?.[0] ?? lastUrl ?? localUrl(config.host, config.port);
   const client = new ChatClient({ url, token, repo, advice: { unreachable: howToStart, needsToken } }, session);
   await client.check();
   return client;

@@ -7,6 +7,6 @@ import type { Context } from '../context.ts';
 export const metricsRoute = (context: Context, adapters: Adapter[], adminToken: string) =>
   new Hono<ApiEnv>().get(
     '/metrics',
-    guard(adminToken, () => 'admin'),
+    guard(context, adminToken, () => 'admin'),
     async () => (await import('./scrape.ts')).scrape(context, adapters),
   );
