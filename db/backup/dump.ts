@@ -63,23 +63,25 @@ export function dump(db: Database): { bytes: Readable; settled: Promise<unknown>
 const dumpShared = (db: Database, lines: Lines) =>
   db.transaction(async (tx) => {
     await tx.execute(sql`set transaction isolation level repeatable read, read only`);
-    await copy(await openCursors(tx, 'without hold'), (body) => body(tx), lines);
+    await copy(await openCursors(tx, { held: false }), (body) => body(tx), lines);
   });
 
 /** It has one connection. Held cursors are copied to temporary files at the commit, and after that others have it back. */
 async function dumpEmbedded(db: Database, lines: Lines): Promise<void> {
-  const header = await db.transaction((tx) => openCursors(tx, 'with hold'));
+  const header = await db.transaction((tx) => openCursors(tx, { held: true }));
   await copy(header, (body) => db.query(body), lines).finally(() => db.query((tx) => tx.execute(sql`close all`)));
 }
 
-async function openCursors(tx: Tx, hold: 'with hold' | 'without hold'): Promise<Header> {
+async function openCursors(tx: Tx, { held }: { held: boolean }): Promise<Header> {
   await prepareForBulk(tx);
   await checkLayout(tx);
   const lastIds: Header['lastIds'] = {};
   for (const identity of IDENTITIES) lastIds[identity.table] = await lastIdOf(tx, identity);
+  // The embedded driver gives text unasked, and a cast would be paid for during the pause.
+  const cast = sql.raw(held ? '' : '::text');
   for (const { table, size, name } of CURSORS) {
-    const values = listOf(table.columns.map(({ name }) => sql`${sql.identifier(name)}::text`));
-    await tx.execute(sql`declare ${name} no scroll cursor ${sql.raw(hold)} for
+    const values = listOf(table.columns.map(({ name }) => sql`${sql.identifier(name)}${cast}`));
+    await tx.execute(sql`declare ${name} no scroll cursor ${sql.raw(held ? 'with hold' : '')} for
       select ${values} from ${sql.identifier(table.name)} where ${bytesOfRow(table)} ${sql.raw(size.bytes)}`);
   }
   const takenAt = new Date().toISOString();
@@ -107,14 +109,16 @@ async function checkLayout(tx: Tx): Promise<void> {
     throw new UserError('The database belongs to another version of Patchbay. Back it up with that version.');
 }
 
+const asText = (value: unknown) => (value === null ? null : String(value));
+
 async function copy(header: Header, borrow: Database['query'], lines: Lines): Promise<void> {
   await lines.add({ ...FORMAT, ...header });
   for (const { table, size, name } of CURSORS) {
     const fetch = sql`fetch ${sql.raw(String(size.rowsPerFetch))} from ${name}`;
     for (;;) {
-      const rows = (await borrow((tx) => tx.execute(fetch))) as unknown as (string | null)[][];
+      const rows = await borrow((tx) => tx.execute(fetch));
       if (rows.length === 0) break;
-      await lines.add({ table: table.name, rows });
+      await lines.add({ table: table.name, rows: rows.map((row) => Object.values(row).map(asText)) });
     }
   }
 }

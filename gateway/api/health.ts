@@ -21,8 +21,8 @@ export const healthRoutes = (context: Context, adapters: Adapter[]) =>
 
 /** What is wrong with this gateway, by part. Leaving the bots to another gateway is no problem. */
 export async function problemsOf(context: Context, adapters: Adapter[]): Promise<Record<string, string>> {
-  const { db, redactor, closing } = context;
-  if (closing.aborted) return { gateway: 'it is shutting down.' };
+  const { db, redactor, stopping } = context;
+  if (stopping.aborted) return { gateway: 'it is shutting down.' };
   const deadline = AbortSignal.timeout(PATIENCE_MS);
   const all = await Promise.all([
     unlessAborted(databaseProblem(db), deadline)
