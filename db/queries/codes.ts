@@ -1,4 +1,4 @@
-import { and, count, eq, gt, lt } from 'drizzle-orm';
+import { and, eq, gt, lt } from 'drizzle-orm';
 import type { Tx } from '../database.ts';
 import { fromNow, now } from '../prepared.ts';
 import { codes } from '../schema.ts';
@@ -35,13 +35,9 @@ export async function takeCode(tx: Tx, purpose: CodeRow['purpose'], hash: string
   )[0];
 }
 
-export async function countCodes(tx: Tx, purpose: CodeRow['purpose']): Promise<number> {
-  return (
-    (
-      await tx
-        .select({ count: count() })
-        .from(codes)
-        .where(and(eq(codes.purpose, purpose), isLive))
-    )[0]?.count ?? 0
-  );
+export function liveCodes(tx: Tx, purpose: CodeRow['purpose']): Promise<CodeRow[]> {
+  return tx
+    .select()
+    .from(codes)
+    .where(and(eq(codes.purpose, purpose), isLive));
 }

@@ -1,4 +1,4 @@
-import { and, count, desc, eq, gt, inArray, sql } from 'drizzle-orm';
+import { and, count, desc, eq, gt, inArray, lt, sql } from 'drizzle-orm';
 import type { Tx } from '../database.ts';
 import { only, prepared } from '../prepared.ts';
 import { memories, sessions } from '../schema.ts';
@@ -35,6 +35,23 @@ export function listMemories(
     .from(memories)
     .where(and(inArray(scope, scopes), onlyMatches ? query && sql`${memories.words} @@ ${query}` : undefined))
     .orderBy(...(query ? [desc(sql`ts_rank(${memories.words}, ${query})`)] : []), desc(id));
+}
+
+/** Those that hold all the words, newest first, from before the fact `before`. */
+export function pageOfMemories(
+  tx: Tx,
+  scopes: string[],
+  words: string[],
+  limit: number,
+  before?: number,
+): Promise<MemoryRow[]> {
+  const matches = words.length > 0 ? sql`${memories.words} @@ ${queryOf(words, 'all')}` : undefined;
+  return tx
+    .select(FIELDS)
+    .from(memories)
+    .where(and(inArray(scope, scopes), matches, before ? lt(id, before) : undefined))
+    .orderBy(desc(id))
+    .limit(limit);
 }
 
 /** Returns nothing if that key has been saved before. */

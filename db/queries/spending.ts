@@ -1,4 +1,4 @@
-import { and, eq, gt, ne, sql } from 'drizzle-orm';
+import { and, type Column, desc, eq, gt, gte, inArray, ne, sql } from 'drizzle-orm';
 import type { Tx } from '../database.ts';
 import { placeholders, prepared } from '../prepared.ts';
 import { sessions, spending } from '../schema.ts';
@@ -10,24 +10,37 @@ export const EVERYONE = '*';
 
 const KEY = [spending.day, spending.personId, spending.repo, spending.model];
 
+const AMOUNTS = ['usd', 'tokens', 'calls', 'inputTokens', 'outputTokens'] as const;
+export type Amounts = Record<(typeof AMOUNTS)[number], number>;
+
 const add = prepared((tx) =>
   tx
     .insert(spending)
-    .values({ day: today, ...placeholders(spending, ['personId', 'usd', 'tokens']) })
+    .values({ day: today, ...placeholders(spending, ['personId', 'personName', 'repo', 'model', ...AMOUNTS]) })
     .onConflictDoUpdate({
       target: KEY,
-      set: { usd: sql`${spending.usd} + excluded.usd`, tokens: sql`${spending.tokens} + excluded.tokens` },
+      set: {
+        usd: sql`${spending.usd} + excluded.usd`,
+        tokens: sql`${spending.tokens} + excluded.tokens`,
+        calls: sql`${spending.calls} + excluded.calls`,
+        inputTokens: sql`${spending.inputTokens} + excluded.input_tokens`,
+        outputTokens: sql`${spending.outputTokens} + excluded.output_tokens`,
+      },
     }),
 );
 
-export async function addSpending(tx: Tx, personId: string, amounts: { usd: number; tokens: number }): Promise<void> {
-  await add(tx, { personId, ...amounts });
+export async function addSpending(
+  tx: Tx,
+  row: Amounts & Pick<typeof spending.$inferSelect, 'personId' | 'personName' | 'repo' | 'model'>,
+): Promise<void> {
+  await add(tx, row);
 }
+
+const sum = (column: Column, where = sql`true`) =>
+  sql`coalesce(sum(${column}) filter (where ${where}), 0)`.mapWith(Number);
 
 const totals = prepared((tx) => {
   const { usd, tokens, raises, personId } = spending;
-  const sum = (column: typeof usd | typeof tokens | typeof raises, where = sql`true`) =>
-    sql`coalesce(sum(${column}) filter (where ${where}), 0)`.mapWith(Number);
   const theirs = eq(personId, sql.placeholder('personId'));
   return tx
     .select({
@@ -57,4 +70,45 @@ export async function clearRaises(tx: Tx, scope: 'turn' | 'session' | 'person' |
       .set({ raises: 0 })
       .where(and(eq(spending.day, today), whose, gt(spending.raises, 0)));
   }
+}
+
+export interface SpendingFilter {
+  /** As `2027-01-31`. */
+  since: string;
+  personIds?: string[];
+  repo?: string;
+  model?: string;
+}
+
+/** The dearest first. */
+export async function spendingBy(
+  tx: Tx,
+  key: 'day' | 'personId' | 'repo' | 'model',
+  { since, personIds, repo, model }: SpendingFilter,
+  limit: number,
+) {
+  const rows = await tx
+    .select({
+      id: spending[key],
+      name: sql`(array_agg(${spending.personName} order by ${spending.day} desc))[1]`.mapWith(spending.personName),
+      usd: sum(spending.usd),
+      calls: sum(spending.calls),
+      inputTokens: sum(spending.inputTokens),
+      outputTokens: sum(spending.outputTokens),
+      unpricedTokens: sum(spending.tokens),
+    })
+    .from(spending)
+    .where(
+      and(
+        gte(spending.day, since),
+        gt(spending.calls, 0),
+        personIds && inArray(spending.personId, personIds),
+        repo ? eq(spending.repo, repo) : undefined,
+        model ? eq(spending.model, model) : undefined,
+      ),
+    )
+    .groupBy(spending[key])
+    .orderBy(desc(sum(spending.usd)), desc(sum(spending.tokens)), spending[key])
+    .limit(limit);
+  return rows.map((row) => ({ ...row, name: (key === 'personId' && row.name) || row.id }));
 }

@@ -8,7 +8,7 @@ import type { Inbox } from '../intake/inbox.ts';
 import { metricsRoute } from '../metrics/route.ts';
 import { errorHandler, limitBody, noSuchPath } from './errors.ts';
 import { healthRoutes } from './health.ts';
-import { jobWebhookRoutes } from './schedules.ts';
+import { jobWebhookRoutes } from './job-webhook.ts';
 
 export interface AppParts {
   inbox: Inbox;

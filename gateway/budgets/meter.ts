@@ -1,12 +1,25 @@
 // Hard caps on what models cost. Calls with a known price count in money, and the rest in tokens.
 import { z } from 'zod';
 import { only } from '../../db/prepared.ts';
-import { addSpending, clearRaises, EVERYONE, setRaises, spendingToday } from '../../db/queries/spending.ts';
+import {
+  type Amounts,
+  addSpending,
+  clearRaises,
+  EVERYONE,
+  setRaises,
+  spendingToday,
+} from '../../db/queries/spending.ts';
+import type { BudgetScope as Scope } from '../../protocol/api/team/usage.ts';
 import type { AskOf } from '../../protocol/ask.ts';
-import { formatUsd, spendOf, type WorkerEvent } from '../../protocol/events.ts';
+import type { Cap } from '../../protocol/caps.ts';
+import { formatUsd, spendOf, tokensOf, type WorkerEvent } from '../../protocol/events.ts';
+import { shorten, visible } from '../../protocol/markdown.ts';
 import { identitiesOf } from '../people/accounts.ts';
 import type { Session } from '../sessions/session.ts';
+import type { Work } from '../sessions/work.ts';
 import { Setting } from '../settings/setting.ts';
+
+const MODEL_NAME_CHARS = 200;
 
 export const SCOPES = {
   turn: { words: 'one request', usd: 10, tokens: 5_000_000 },
@@ -14,20 +27,25 @@ export const SCOPES = {
   person: { words: 'one person in a day', usd: 50, tokens: 25_000_000 },
   everyone: { words: 'everyone in a day', usd: 200, tokens: 100_000_000 },
 };
-export type Scope = keyof typeof SCOPES;
 
 /** Null means no cap. What is left out is the default. */
-const Cap = z.object({ usd: z.number().positive().nullish(), tokens: z.number().positive().nullish() });
-export type Cap = z.infer<typeof Cap>;
-const CAPS = new Setting('budget', Cap);
+const StoredCap = z.object({ usd: z.number().positive().nullish(), tokens: z.number().positive().nullish() });
+const CAPS = new Setting('budget', StoredCap);
+
+export async function capsOf(work: Work, scope: Scope): Promise<Record<Reading['unit'], number | null>> {
+  const { usd = SCOPES[scope].usd, tokens = SCOPES[scope].tokens } = (await CAPS.get(work, scope)) ?? {};
+  return { usd, tokens };
+}
 
 /** Raises count in multiples of the cap, so those of the old one must not multiply the new. */
-export async function setCap({ row, work }: Session, scope: Scope, cap: Cap): Promise<void> {
+export async function setCap(work: Work, scope: Scope, cap: Cap): Promise<void> {
   await CAPS.update(work, scope, (caps) => ({ ...caps, ...cap }));
   await clearRaises(work.tx, scope);
-  // This session's row has been read already, and is written back.
-  if (scope === 'turn') row.turnRaises = 0;
-  if (scope === 'session') row.raises = 0;
+  // These rows have been read already, and are written back.
+  for (const { row } of work.sessions) {
+    if (scope === 'turn') row.turnRaises = 0;
+    if (scope === 'session') row.raises = 0;
+  }
 }
 
 interface Spent {
@@ -53,42 +71,50 @@ export const allowanceOf = ({ cap, raises }: Reading) => (cap ?? Number.POSITIVE
 const payerOf = async ({ row, work }: Session, id = row.principal?.id ?? row.ownerId) =>
   (await identitiesOf(work, { id }))[0] ?? id;
 
-export async function charge(session: Session, events: WorkerEvent[]): Promise<void> {
-  const { row, work } = session;
-  const amounts = { usd: 0, tokens: 0 };
-  for (const { costUsd, usage } of events.flatMap((event) => spendOf(event) ?? [])) {
+function amountsByModel(events: WorkerEvent[]): Map<string, Amounts> {
+  const byModel = new Map<string, Amounts>();
+  for (const { model, costUsd, usage } of events.flatMap((event) => spendOf(event) ?? [])) {
+    // A text column cannot hold NUL, nor an index a name of any length.
+    const name = shorten(visible(model), MODEL_NAME_CHARS);
+    const amounts = byModel.get(name) ?? { usd: 0, tokens: 0, calls: 0, inputTokens: 0, outputTokens: 0 };
     if (costUsd !== undefined) amounts.usd += costUsd;
     else amounts.tokens += usage.inputTokens + usage.cacheWriteTokens + usage.outputTokens;
+    amounts.calls++;
+    amounts.inputTokens += tokensOf(usage) - usage.outputTokens;
+    amounts.outputTokens += usage.outputTokens;
+    byModel.set(name, amounts);
   }
-  if (amounts.usd + amounts.tokens <= 0) return;
-  row.costUsd += amounts.usd;
-  row.turnCostUsd += amounts.usd;
-  row.unpricedTokens += amounts.tokens;
-  row.turnUnpricedTokens += amounts.tokens;
-  await addSpending(work.tx, await payerOf(session), amounts);
+  return byModel;
+}
+
+export async function charge(session: Session, events: WorkerEvent[]): Promise<void> {
+  const { row, work } = session;
+  // In a fixed order, so that two sessions of one person cannot each hold a row that the other needs.
+  for (const [model, amounts] of [...amountsByModel(events)].sort(([a], [b]) => (a < b ? -1 : 1))) {
+    row.costUsd += amounts.usd;
+    row.turnCostUsd += amounts.usd;
+    row.unpricedTokens += amounts.tokens;
+    row.turnUnpricedTokens += amounts.tokens;
+    const payer = { personId: await payerOf(session), personName: row.principal?.name ?? null };
+    await addSpending(work.tx, { ...payer, repo: row.repo ?? '', model, ...amounts });
+  }
 }
 
 /** Every cap, with what has been spent against it by the turn's principal, or else by this person. */
 export async function readMeters(session: Session, personId?: string): Promise<Reading[]> {
   const { row, work } = session;
-  const caps = await CAPS.all(work);
   const spent: Record<Scope, Spent> = {
     turn: { usd: row.turnCostUsd, tokens: row.turnUnpricedTokens, raises: row.turnRaises },
     session: { usd: row.costUsd, tokens: row.unpricedTokens, raises: row.raises },
     ...only(await spendingToday(work.tx, await payerOf(session, personId))),
   };
-  return (Object.keys(SCOPES) as Scope[]).flatMap((scope) =>
-    (['usd', 'tokens'] as const).map((unit) => {
-      const cap = caps.get(scope)?.[unit];
-      return {
-        scope,
-        unit,
-        spent: spent[scope][unit],
-        cap: cap === undefined ? SCOPES[scope][unit] : cap,
-        raises: spent[scope].raises,
-      };
-    }),
-  );
+  const readings: Reading[] = [];
+  for (const scope of Object.keys(SCOPES) as Scope[]) {
+    const caps = await capsOf(work, scope);
+    for (const unit of ['usd', 'tokens'] as const)
+      readings.push({ scope, unit, spent: spent[scope][unit], cap: caps[unit], raises: spent[scope].raises });
+  }
+  return readings;
 }
 
 const exhausted = async (session: Session) =>

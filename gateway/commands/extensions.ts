@@ -5,10 +5,12 @@ import { Plugin, PluginRequest } from '../../protocol/plugins.ts';
 import { sendErrand } from '../link/errands.ts';
 import { knownRepos, reposFor } from '../sessions/repos.ts';
 import { PLUGINS, TRUSTED } from '../settings/kinds.ts';
+import { requestToAdd, requestToUpdate } from '../settings/plugins.ts';
 import type { Command, Invocation } from './command.ts';
+import { keepFindings } from './findings.ts';
 import { typedOneOf } from './offers.ts';
+import { replyingToRefusals } from './refusals.ts';
 
-const MAX_PLUGINS = 20;
 const HOW_TO_ADD = 'Add one with `/plugin add URL`, and a branch, tag or commit after it if you like.';
 
 const skills: Command = {
@@ -16,28 +18,30 @@ const skills: Command = {
   summary: 'List the skills that I have here',
   bare: true,
   run: (invocation) => sendErrand(invocation, 'skills'),
+  onReport: keepFindings,
 };
 
 const plugin: Command = {
   name: 'plugin',
   summary: 'Add, list, update or remove plugins',
   role: 'admin',
-  async run(invocation, argument) {
+  run: replyingToRefusals(async (invocation, argument) => {
     const { work, reply } = invocation;
+    const pin = (request: PluginRequest) => sendErrand(invocation, 'plugin', JSON.stringify(request));
     const [word = '', target = '', ref] = straighten(argument)
       .split(/\s+/)
       .map((each) => each.replace(/^["'`<]+|["'`>]+$/g, ''));
     const verb = word.toLowerCase();
     const installed = await PLUGINS.all(work);
-    if (verb === 'add' && target) return add(invocation, installed, target, ref);
+    if (verb === 'add' && target) return pin(await requestToAdd(work, target, ref));
     if (verb !== 'update' && verb !== 'remove') return list(invocation, installed);
 
     const chosen = installed.get(typedOneOf([...installed.keys()], target) ?? '');
     if (!chosen) return list(invocation, installed, target && `I have no plugin named ${inlineCode(target)}.`);
-    if (verb === 'update') return pin(invocation, { ...chosen, ref: ref ?? chosen.ref });
+    if (verb === 'update') return pin(requestToUpdate(chosen, ref));
     await PLUGINS.set(work, chosen.name, undefined);
     reply(`Removed ${inlineCode(chosen.name)}. Sessions lose it from their next turn.`);
-  },
+  }),
 
   /** The worker gives the commit and nothing else. */
   async onReport(work, { frame }, commit) {
@@ -48,9 +52,7 @@ const plugin: Command = {
   },
 };
 
-type Installed = ReadonlyMap<string, Plugin>;
-
-function list({ reply }: Invocation, installed: Installed, lead = ''): void {
+function list({ reply }: Invocation, installed: ReadonlyMap<string, Plugin>, lead = ''): void {
   const lines = [...installed.values()].map(
     ({ name, source, ref, commit }) =>
       `- ${inlineCode(name)} at ${inlineCode(commit.slice(0, 8))}${ref ? ` (${inlineCode(ref)})` : ''}, from ${inlineCode(source)}`,
@@ -60,26 +62,6 @@ function list({ reply }: Invocation, installed: Installed, lead = ''): void {
     { label: `Remove ${name}`, command: `/plugin remove ${name}` },
   ]);
   reply([lead, lines.join('\n') || 'There are no plugins.', HOW_TO_ADD].filter(Boolean).join('\n\n'), offers);
-}
-
-async function add(invocation: Invocation, installed: Installed, address: string, ref?: string): Promise<void> {
-  const source = address.replace(/^https?(?=:)/i, (scheme) => scheme.toLowerCase()).replace(/(?<=.)\/$/, '');
-  const name = source
-    .replace(/\/?\.git$/, '')
-    .replace(/^.*[/:]/, '')
-    .replace(/[^\w.-]+/g, '-');
-  if (installed.has(name))
-    return invocation.reply(
-      `There is a plugin named ${inlineCode(name)} already. Use ${inlineCode(`/plugin update ${name}`)}, or remove it first.`,
-    );
-  if (installed.size >= MAX_PLUGINS) return invocation.reply(`I take ${MAX_PLUGINS} plugins. Remove one first.`);
-  return pin(invocation, { name, source, ref });
-}
-
-async function pin(invocation: Invocation, request: PluginRequest): Promise<void> {
-  const issues = PluginRequest.safeParse(request).error?.issues ?? [];
-  const issue = issues.find(({ path }) => path[0] === 'source') ?? issues[0];
-  return issue ? invocation.reply(issue.message) : sendErrand(invocation, 'plugin', JSON.stringify(request));
 }
 
 const WHAT_TRUST_MEANS =

@@ -1,33 +1,33 @@
+import { RuleEffect } from '../../protocol/api/team/repos.ts';
 import { straighten } from '../../protocol/command-line.ts';
 import { inlineCode, shorten } from '../../protocol/markdown.ts';
-import { Rules } from '../../protocol/policy.ts';
-import { parseRule, RULE_EXAMPLES, spellRule } from '../../protocol/rules.ts';
 import { sendErrand } from '../link/errands.ts';
 import { reposFor } from '../sessions/repos.ts';
-import { EVERY_REPO, RULES } from '../settings/kinds.ts';
+import { EVERY_REPO } from '../settings/kinds.ts';
+import { addRule, readRule, removeRule, rulesIn, sameRuleAs } from '../settings/rules.ts';
 import type { Command, Invocation } from './command.ts';
 import { typedOneOf } from './offers.ts';
+import { replyingToRefusals } from './refusals.ts';
 
-const LISTS = ['deny', 'ask', 'allow'] as const;
 const BUILT_IN =
   'Always refused: `sudo`, wiping files outside the workspace, force-pushing the default branch, and reading `.env` files or private keys.';
 
 const permissions: Command = {
   name: 'permissions',
   summary: 'List and remove rules, or ask why a command would run',
-  async run(invocation, argument) {
+  run: replyingToRefusals(async (invocation, argument) => {
     const [, verb = '', rest = ''] = argument.match(/^(\S*)\s*(.*)$/s) ?? [];
     const repos = await reposFor(invocation.session, invocation.sender);
     const repo = repos.length === 1 ? repos[0] : undefined;
-    const list = typedOneOf(LISTS, verb);
+    const effect = typedOneOf(RuleEffect.options, verb);
     if (!argument) return show(invocation, repo);
-    if (list) return add(invocation, repo, list, straighten(rest));
+    if (effect) return add(invocation, repo, effect, rest);
     if (verb.toLowerCase() === 'remove') return remove(invocation, repo, rest);
     const command = straighten(/^(why|explain)$/i.test(verb) ? rest : argument).replace(/^`+([^`]+)`+$/, '$1');
     return command
       ? sendErrand(invocation, 'permissions', command)
       : invocation.reply('Put the command after it: `/permissions why npm test`.');
-  },
+  }),
 };
 
 const scopesOf = (repo: string | undefined) => (repo ? [repo, EVERY_REPO] : [EVERY_REPO]);
@@ -38,28 +38,26 @@ async function show(invocation: Invocation, repo: string | undefined): Promise<v
     {
       title: 'This session',
       mine: role !== 'viewer',
-      rules: session.row.allowRules.map((text) => ({ list: 'allow', text })),
+      rules: session.row.allowRules.map((rule) => ({ effect: 'allow', rule })),
     },
   ];
   for (const scope of scopesOf(repo)) {
-    const stored = await RULES.get(work, scope);
-    const rules = LISTS.flatMap((list) => (stored?.[list] ?? []).map((text) => ({ list, text })));
     groups.push({
       title: scope === EVERY_REPO ? 'Every repo' : `All of ${inlineCode(scope)}`,
       mine: role === 'admin',
-      rules,
+      rules: await rulesIn(work, scope),
     });
   }
   const sections = groups
     .filter(({ rules }) => rules.length > 0)
     .map(
       ({ title, rules }) =>
-        `**${title}**\n${rules.map(({ list, text }) => `- ${list} ${inlineCode(shorten(text, 200))}`).join('\n')}`,
+        `**${title}**\n${rules.map(({ effect, rule }) => `- ${effect} ${inlineCode(shorten(rule, 200))}`).join('\n')}`,
     );
   const usage = `\`/permissions why COMMAND\` says what would happen to one.${role === 'admin' ? ' `/permissions allow RULE` adds a rule, as do `ask` and `deny`; end with `everywhere` for all repos.' : ''}`;
   const offers = groups
     .flatMap(({ mine, rules }) => (mine ? rules : []))
-    .map(({ text }) => ({ label: `Remove ${text}`, command: `/permissions remove ${text}` }));
+    .map(({ rule }) => ({ label: `Remove ${rule}`, command: `/permissions remove ${rule}` }));
   reply([sections.join('\n\n') || 'Nobody has added a rule yet.', BUILT_IN, usage].join('\n\n'), offers);
   await sendErrand(invocation, 'permissions', '', { quietly: true });
 }
@@ -67,21 +65,17 @@ async function show(invocation: Invocation, repo: string | undefined): Promise<v
 async function add(
   { work, role, reply }: Invocation,
   repo: string | undefined,
-  list: (typeof LISTS)[number],
+  effect: RuleEffect,
   typed: string,
 ): Promise<void> {
   if (role !== 'admin')
     return reply('Only an admin can add a rule. **Always allow** on a card adds one for this session.');
   const [, text = '', everywhere] = typed.match(/^`?(.*?)`?(\s+everywhere)?$/is) ?? [];
-  const rule = parseRule(text);
-  if (!rule) return reply(`That is not a rule. Write one like ${RULE_EXAMPLES}.`);
+  const rule = readRule(text);
   const scope = everywhere ? EVERY_REPO : repo;
   if (!scope) return reply('Choose the repo with /repo first, or end the line with `everywhere`.');
-  await RULES.update(work, scope, (rules = Rules.parse({})) => ({
-    ...rules,
-    [list]: [...new Set([...rules[list], spellRule(rule)])],
-  }));
-  reply(`Added for ${everywhere ? 'every repo' : inlineCode(scope)}: ${list} ${inlineCode(spellRule(rule))}.`);
+  await addRule(work, scope, effect, rule);
+  reply(`Added for ${everywhere ? 'every repo' : inlineCode(scope)}: ${effect} ${inlineCode(rule)}.`);
 }
 
 async function remove(
@@ -90,25 +84,18 @@ async function remove(
   typed: string,
 ): Promise<void> {
   const { row } = session;
-  const parsed = parseRule(straighten(typed).replace(/^`|`$/g, ''));
-  const isIt = (text: string) => text === typed || text === (parsed && spellRule(parsed));
-  const without = (rules: string[]) => rules.filter((text) => !isIt(text));
+  const isIt = sameRuleAs(typed);
   const removed = `Removed ${inlineCode(shorten(typed, 200))}`;
   if (role !== 'viewer' && row.allowRules.some(isIt)) {
-    row.allowRules = without(row.allowRules);
+    row.allowRules = row.allowRules.filter((rule) => !isIt(rule));
     session.audit('changed', sender, { rules: 'this session', to: row.allowRules });
     session.steer();
     return reply(`${removed} from this session.`);
   }
   for (const scope of scopesOf(repo)) {
-    const stored = await RULES.get(work, scope);
-    if (!LISTS.some((list) => stored?.[list].some(isIt))) continue;
+    if (!(await rulesIn(work, scope)).some(({ rule }) => isIt(rule))) continue;
     if (role !== 'admin') return reply('Only an admin can remove that one.');
-    await RULES.update(
-      work,
-      scope,
-      (rules) => rules && { allow: without(rules.allow), ask: without(rules.ask), deny: without(rules.deny) },
-    );
+    await removeRule(work, scope, typed);
     return reply(`${removed} from ${scope === EVERY_REPO ? 'every repo' : inlineCode(scope)}.`);
   }
   reply('There is no such rule here. /permissions lists them.');

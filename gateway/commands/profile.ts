@@ -1,12 +1,11 @@
 import { z } from 'zod';
 import { inlineCode, shorten } from '../../protocol/markdown.ts';
-import { Effort, MAX_FALLBACKS, type Profile, TypedModelName, vendorOf } from '../../protocol/profiles.ts';
+import { Effort, MAX_FALLBACKS, type Profile, TypedModelName } from '../../protocol/profiles.ts';
 import { listOf, oneOf } from '../../protocol/settings.ts';
-import { workersInService } from '../link/presence.ts';
 import { PROFILES } from '../settings/kinds.ts';
+import { PROFILE_NAME, reachableVendors, unreachableIn } from '../settings/profiles.ts';
 import type { Command, Invocation } from './command.ts';
 
-const NAME = /^[a-z0-9][\w.-]{0,39}$/;
 const USAGE = [
   'Set one: `/profile deep model=anthropic/claude-opus-5-6 effort=high`. It also takes `small=MODEL`, `fallbacks=MODEL,MODEL` and `textOnly=on`. An empty value clears a field.',
   'Remove one: `/profile remove NAME`.',
@@ -68,17 +67,15 @@ async function remove({ work, reply }: Invocation, name: string): Promise<void> 
 }
 
 async function set({ work, reply }: Invocation, name: string, words: string[]): Promise<void> {
-  if (!NAME.test(name)) return reply(`A profile’s name comes first: up to 40 letters, digits and dashes.\n\n${USAGE}`);
+  if (!PROFILE_NAME.test(name))
+    return reply(`A profile’s name comes first: up to 40 letters, digits and dashes.\n\n${USAGE}`);
   const changes = changesIn(words);
   if (typeof changes === 'string') return reply(changes);
   if (words.length > 0) await PROFILES.update(work, name, (current) => ({ ...current, ...changes }));
   const saved = await PROFILES.get(work, name);
   if (!saved) return reply(`There is no profile ${inlineCode(name)}.\n\n${USAGE}`);
 
-  const vendors = (await workersInService(work.tx)).flatMap(({ info }) => info?.vendors ?? []);
-  const unreachable = [saved.model, saved.smallModel, ...(saved.fallbacks ?? [])].flatMap((model) =>
-    model && !vendors.includes(vendorOf(model)) ? inlineCode(model) : [],
-  );
+  const unreachable = unreachableIn(saved, await reachableVendors(work)).map(inlineCode);
   const warning = unreachable.length > 0 ? `\n\n⚠️ No worker can reach ${unreachable.join(' or ')} yet.` : '';
   reply(`${inlineCode(name)} is ${describeProfile(saved)}.${warning}`);
 }

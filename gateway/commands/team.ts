@@ -1,15 +1,18 @@
+import { Grant, type Teammate } from '../../protocol/api/team/people.ts';
 import { platformOf } from '../../protocol/ids.ts';
 import { inlineCode, literal } from '../../protocol/markdown.ts';
 import { type Person, Role } from '../../protocol/policy.ts';
 import { APPROVERS } from '../approvals/approvers.ts';
-import { PersonId } from '../config.ts';
 import { API_PLATFORM } from '../identity.ts';
-import { ACCOUNTS, type Account, changePerson, Grant, identitiesOf, roleOf } from '../people/accounts.ts';
+import { roleOf } from '../people/accounts.ts';
+import { hashCode } from '../people/codes.ts';
 import { confirmLink, offerLink, unlink } from '../people/linking.ts';
 import { answerJoin, claimFirstAdmin } from '../people/pairing.ts';
+import { personNamed, setApprovers, setGrant, setRole, teamIds, teammate } from '../people/roster.ts';
 import { knownRepos } from '../sessions/repos.ts';
 import type { Command, Invocation } from './command.ts';
 import { typedOneOf } from './offers.ts';
+import { replyingToRefusals } from './refusals.ts';
 
 const MAX_LISTED = 100;
 const USAGE = [
@@ -24,12 +27,12 @@ export const team: Command = {
   summary: 'List, add and remove people',
   role: 'admin',
   anywhere: true,
-  async run(invocation, argument) {
+  run: replyingToRefusals(async (invocation, argument) => {
     const { work, sender, reply } = invocation;
     const [verb = '', who = '', ...rest] = argument.split(/\s+/);
     const action = typedOneOf(['add', 'remove', 'grant'], verb);
     if (!action) return reply(`${await roster(invocation)}\n\n${USAGE}`);
-    const person = await personNamed(invocation, who);
+    const person = await personNamed(work, who);
     if (!person)
       return reply(
         `I do not know who ${inlineCode(who || '?')} is. Use an id such as \`telegram:123\` or \`slack:U0ABC\`.`,
@@ -38,36 +41,20 @@ export const team: Command = {
 
     const role = action === 'remove' ? 'removed' : typedOneOf(Role.options, rest[0] ?? 'member');
     if (!role) return reply(`The roles are ${Role.options.join(', ')}.`);
-    const ids = await identitiesOf(work, person);
-    if (role !== 'admin' && ids.includes(sender.id))
-      return reply('Ask another admin to do that, so that there is always one left.');
-    if (role !== 'admin' && ids.some((id) => work.context.config.admins.includes(id)))
-      return reply('They are in `PATCHBAY_ADMINS`. Take them out there, and restart me.');
-    await changePerson(work, person, ({ grants }) => ({ role, grants: role === 'removed' ? undefined : grants }));
-    const grants = role === 'admin' ? '' : grantsText(await ACCOUNTS.get(work, person.id));
+    await setRole(work, person, role, sender);
+    const grants = role === 'admin' ? '' : grantsText(await teammate(work, person.id));
     reply(
       role === 'removed'
         ? `${literal(person.name)} is removed. Their running and queued work stops.`
         : `${literal(person.name)} is now ${role === 'admin' ? 'an' : 'a'} ${role}${grants}.`,
     );
-  },
+  }),
 };
 
-const grantsText = (account: Account | undefined) =>
-  Object.entries(account?.grants ?? {})
+const grantsText = ({ grants }: Teammate) =>
+  Object.entries(grants)
     .map(([repo, role]) => `, ${role} in ${inlineCode(repo)}`)
     .join('');
-
-/** By id, or by a name that only one known person has. */
-async function personNamed({ work }: Invocation, typed: string): Promise<Person | undefined> {
-  const accounts = await ACCOUNTS.all(work);
-  const id = PersonId.safeParse(typed.replaceAll('`', '')).data;
-  if (id) return { id, name: accounts.get(id)?.name ?? id };
-  const named = [...accounts].filter(
-    ([, { name, linkedTo }]) => !linkedTo && name.toLowerCase() === typed.replace(/^@/, '').toLowerCase(),
-  );
-  return named.length === 1 && named[0] ? { id: named[0][0], name: named[0][1].name } : undefined;
-}
 
 async function grant(
   { work, reply }: Invocation,
@@ -79,26 +66,18 @@ async function grant(
   const role = typedOneOf([...Grant.options, 'default'], typedRole);
   if (!repo || !role)
     return reply(`Name a repo (${repos.map(inlineCode).join(', ')}), then viewer, member, none or default.`);
-  await changePerson(work, person, ({ grants: { [repo]: _, ...others } = {} }) => ({
-    grants: role === 'default' ? others : { ...others, [repo]: role },
-  }));
+  await setGrant(work, person, repo, role === 'default' ? undefined : role);
   reply(
     `In ${inlineCode(repo)}, ${literal(person.name)} now has ${await roleOf(work, person, repo).then((now) => (now ? `the role ${now}` : 'no access'))}.`,
   );
 }
 
 async function roster({ work }: Invocation): Promise<string> {
-  const accounts = await ACCOUNTS.all(work);
-  const { admins, members } = work.context.config;
-  const people = [...new Set([...admins, ...accounts.keys(), ...members])].filter((id) => !accounts.get(id)?.linkedTo);
-  const lines: string[] = [];
-  for (const id of people.slice(0, MAX_LISTED)) {
-    const { name = '' } = accounts.get(id) ?? {};
-    const ids = (await identitiesOf(work, { id })).map(inlineCode).join(', ');
-    lines.push(
-      `- ${name === id ? '' : literal(name)} ${ids}: ${(await roleOf(work, { id }, '*')) ?? 'no role'}${grantsText(accounts.get(id))}`,
-    );
-  }
+  const people = await teamIds(work);
+  const lines = (await Promise.all(people.slice(0, MAX_LISTED).map((id) => teammate(work, id)))).map(
+    (each) =>
+      `- ${each.name === each.id ? '' : literal(each.name)} ${each.identities.map(inlineCode).join(', ')}: ${each.role ?? 'no role'}${grantsText(each)}`,
+  );
   const more = people.length > MAX_LISTED ? `\n\n…and ${people.length - MAX_LISTED} more.` : '';
   return lines.join('\n') + more || 'Nobody is listed yet.';
 }
@@ -112,7 +91,7 @@ export const pair: Command = {
     if (!code) return reply('Put the code after it: `/pair ABCD-EFGH`, and `viewer` after that for read-only.');
     if (role !== 'admin') return reply(await claimFirstAdmin(work, sender, code));
     reply(
-      (await answerJoin(work, code, typedOneOf(Role.options, typedRole), sender)) ??
+      (await answerJoin(work, hashCode(code), typedOneOf(Role.options, typedRole), sender)) ??
         'That code is unknown or has expired. They can write to me for another.',
     );
   },
@@ -142,15 +121,16 @@ export const approvers: Command = {
     const [typedRepo = '', ...words] = argument.split(/[\s,]+/);
     const repo = typedOneOf(await knownRepos(work), typedRepo);
     const people = await Promise.all(
-      words.filter((word) => !/^(second|off)$/i.test(word)).map((word) => personNamed(invocation, word)),
+      words.filter((word) => !/^(second|off)$/i.test(word)).map((word) => personNamed(work, word)),
     );
     const isClear = words.length === 1 || (words.length > 1 && !typedOneOf(words, 'off'));
-    if (repo && isClear && !people.includes(undefined)) {
-      const rule = {
-        named: people.map((person) => person?.id ?? ''),
-        secondPerson: words.some((word) => /^second$/i.test(word)),
-      };
-      await APPROVERS.set(work, repo, rule.named.length > 0 || rule.secondPerson ? rule : undefined);
+    if (repo && isClear && people.every((person) => person !== undefined)) {
+      await setApprovers(
+        work,
+        repo,
+        people,
+        words.some((word) => /^second$/i.test(word)),
+      );
     } else if (argument) reply('I changed nothing: that is not a repo followed by ids, `second` or `off`.');
 
     const lines = [...(await APPROVERS.all(work))].map(

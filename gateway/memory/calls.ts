@@ -1,5 +1,5 @@
 // A worker's questions about memory. It names no scope: the session's row decides.
-import { deleteMemories, insertMemory, listMemories, peekAtSession } from '../../db/queries/memories.ts';
+import { deleteMemories, listMemories, peekAtSession } from '../../db/queries/memories.ts';
 import { wordsOf } from '../../db/words.ts';
 import { literal } from '../../protocol/markdown.ts';
 import { factLine, type MEMORY_CALLS, MEMORY_LIMITS, type MemoryOutcome } from '../../protocol/memory.ts';
@@ -10,6 +10,7 @@ import type { CallHandlers } from '../link/calls.ts';
 import { atLeast, roleOf } from '../people/accounts.ts';
 import type { Session } from '../sessions/session.ts';
 import { transact } from '../sessions/transact.ts';
+import { addFact, MEMORY_FULL } from './facts.ts';
 import { factOf, personalScopes, repoScopes, VIEWERS_CANNOT } from './scopes.ts';
 
 const MAX_QUERY_WORDS = 40;
@@ -47,22 +48,16 @@ export const MEMORY_HANDLERS: CallHandlers<keyof typeof MEMORY_CALLS> = {
       return { done: lines.join('\n') || 'Nothing found.' };
     }),
 
-  saveFact: (context, sessionId, { personal, callId, text: given }) =>
+  saveFact: (context, sessionId, { personal, callId, text }) =>
     change(context, sessionId, personal, async (session, scopes, by) => {
-      const { tx } = session.work;
-      const text = context.redactor.text(given).replace(/\s+/g, ' ').toWellFormed();
-      const known = await listMemories(tx, scopes);
-      const same = known.find((each) => each.text === text);
-      if (same) return { done: `It is saved, as #${same.id}.` };
-      if (known.length >= MEMORY_LIMITS.facts)
-        return {
-          refusal: `This memory is full, at ${MEMORY_LIMITS.facts} facts. Forget one that is out of date first.`,
-        };
-
       const scope = personal ? by.id : String(scopes[0]);
-      const saved = await insertMemory(tx, { scope, text, key: `${sessionId}:${callId}`, source: { sessionId, by } });
-      if (!saved) return { done: 'It was saved before.' };
-      const markdown = `I will remember ${personal ? 'about you' : 'for everyone on this repo'}: ${literal(text)}`;
+      const fact = { scope, text, key: `${sessionId}:${callId}`, source: { sessionId, by } };
+      const saving = await addFact(session.work, scopes, fact);
+      if (saving.outcome === 'full') return { refusal: MEMORY_FULL };
+      if (saving.outcome === 'repeat') return { done: 'It was saved before.' };
+      const saved = saving.row;
+      if (saving.outcome === 'known') return { done: `It is saved, as #${saved.id}.` };
+      const markdown = `I will remember ${personal ? 'about you' : 'for everyone on this repo'}: ${literal(saved.text)}`;
       const offers = [{ label: 'Forget it', command: `/memory forget ${saved.id}` }];
       session.post(withOffers({ kind: 'notice', markdown }, offers));
       return { done: `Saved as #${saved.id}.` };

@@ -1,4 +1,4 @@
-import { deleteMemories, listMemories } from '../../db/queries/memories.ts';
+import { listMemories } from '../../db/queries/memories.ts';
 import { inlineCode, literal, plural, shorten } from '../../protocol/markdown.ts';
 import { type Fact, FactId } from '../../protocol/memory.ts';
 import type { Command, Invocation } from '../commands/command.ts';
@@ -6,6 +6,7 @@ import type { Offer } from '../commands/offers.ts';
 import { atLeast, roleOf } from '../people/accounts.ts';
 import { reposFor } from '../sessions/repos.ts';
 import { searchWordsOf } from './calls.ts';
+import { forgetFacts } from './facts.ts';
 import { factOf, personalScopes, repoScopes, VIEWERS_CANNOT } from './scopes.ts';
 
 const PAGE_FACTS = 8;
@@ -37,7 +38,7 @@ export const memory: Command = {
 };
 
 async function forget(
-  { work, reply }: Invocation,
+  { work, sender, reply }: Invocation,
   { repo, mayChangeRepo, personal }: Reach,
   numbers: string,
 ): Promise<void> {
@@ -46,7 +47,7 @@ async function forget(
     .max(PAGE_FACTS)
     .safeParse(numbers.match(/[^\s,#.]+/g)?.map(Number)).data;
   if (!ids) return reply(`Give up to ${PAGE_FACTS} numbers that /memory shows: \`/memory forget 12\`.`);
-  const gone = await deleteMemories(work.tx, [...personal, ...(mayChangeRepo ? repoScopes(repo) : [])], ids);
+  const gone = await forgetFacts(work, [...personal, ...(mayChangeRepo ? repoScopes(repo) : [])], ids, sender);
   const missing = ids.filter((id) => !gone.some((row) => row.id === id));
   const lines = [
     ...gone.map(({ text }) => `I forgot: ${literal(text)}`),

@@ -10,6 +10,8 @@ const REPO_PREFIX = 'repo:';
 
 export const repoScopes = (repo: string | null | undefined) => (repo ? [`${REPO_PREFIX}${repo}`] : []);
 
+export const repoOf = (scope: string) => (scope.startsWith(REPO_PREFIX) ? scope.slice(REPO_PREFIX.length) : null);
+
 /** The person's own, in a private chat of their own. None in a shared place, or for an admin who looks in. */
 export async function personalScopes(work: Work, session: SessionRow, person: Person | null): Promise<string[]> {
   const identities = session.private && person ? await identitiesOf(work, person) : [];
@@ -19,7 +21,7 @@ export async function personalScopes(work: Work, session: SessionRow, person: Pe
 export const factOf = ({ id, text, scope, source, createdAt }: MemoryRow): Fact => ({
   id,
   text,
-  personal: !scope.startsWith(REPO_PREFIX),
+  personal: !repoOf(scope),
   by: source.by.name,
   date: createdAt.toISOString().slice(0, 10),
 });

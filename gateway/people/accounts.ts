@@ -1,13 +1,12 @@
 // Who may do what. Configuration lists some people; the rest, and all grants and links, are stored.
 import { z } from 'zod';
+import { Grant } from '../../protocol/api/team/people.ts';
 import { platformOf } from '../../protocol/ids.ts';
 import { type Person, Role } from '../../protocol/policy.ts';
 import { roleOfToken } from '../access/token-role.ts';
 import { API_PLATFORM } from '../identity.ts';
 import type { Work } from '../sessions/work.ts';
 import { Setting } from '../settings/setting.ts';
-
-export const Grant = z.enum(['none', 'viewer', 'member']);
 
 const Account = z.object({
   name: z.string(),
@@ -58,7 +57,7 @@ export async function roleOf(work: Work, person: Pick<Person, 'id'>, repo?: stri
   if (own === 'admin') return own;
 
   const grants = new Map(accounts.flatMap((account) => Object.entries(account?.grants ?? {})));
-  const toRole = (grant: z.infer<typeof Grant>) => (grant === 'none' ? undefined : grant);
+  const toRole = (grant: Grant) => (grant === 'none' ? undefined : grant);
   if (!repo) return highest([own, ...[...grants.values()].map(toRole)]);
   const grant = grants.get(repo);
   return grant ? toRole(grant) : own;

@@ -1,6 +1,6 @@
 // How people get in: a stranger by an admin's tap, and the first admin by a code from the terminal.
 import { DAY_MS, HOUR_MS } from '../../base/clock.ts';
-import { countCodes, issueCode, takeCode } from '../../db/queries/codes.ts';
+import { issueCode, liveCodes, takeCode } from '../../db/queries/codes.ts';
 import type { IncomingMessage, Receipt } from '../../protocol/chat.ts';
 import { inlineCode, literal, shorten } from '../../protocol/markdown.ts';
 import type { Person, Role } from '../../protocol/policy.ts';
@@ -24,7 +24,7 @@ const cardKey = (hash: string, adminId: string) => `join:${hash}:${adminId}`;
 export async function askToJoin(work: Work, { sender, conversationId }: IncomingMessage): Promise<void> {
   const reply = (markdown: string) => work.post(conversationId, { kind: 'notice', markdown });
   const lead = `I only work for people who have been let in. You are ${inlineCode(sender.id)}.`;
-  if ((await countCodes(work.tx, 'join')) >= MAX_WAITING) return reply(`${lead} Ask an admin to add you.`);
+  if ((await liveCodes(work.tx, 'join')).length >= MAX_WAITING) return reply(`${lead} Ask an admin to add you.`);
 
   const code = newCode(2);
   const hash = hashCode(code);
@@ -49,11 +49,11 @@ export async function askToJoin(work: Work, { sender, conversationId }: Incoming
 /** Returns what came of it, or nothing if the code is unknown or has expired. Without a role, it refuses them. */
 export async function answerJoin(
   work: Work,
-  code: string,
+  hash: string,
   role: Role | undefined,
   by: Person,
 ): Promise<string | undefined> {
-  const request = await takeCode(work.tx, 'join', hashCode(code));
+  const request = await takeCode(work.tx, 'join', hash);
   if (!request) return undefined;
   const person = { id: request.personId, name: request.name };
   // A code outlives a role given in another way, and must not take that away.
@@ -65,6 +65,7 @@ export async function answerJoin(
       markdown: `${literal(by.name)} has let you in, as a ${role}. Send me your request again.`,
     });
   }
+  if (!role) work.audit({ action: 'changed', person: by, detail: { pairing: person.id, to: 'refused' } });
   const markdown = held
     ? `${named(person)} already has the role ${held}. /team can change it.`
     : `${named(person)} was ${role ? `admitted as a ${role}` : 'refused'} by ${literal(by.name)}.`;
@@ -75,7 +76,7 @@ export async function answerJoin(
 export async function joinByButton({ work, subject, index = -1, sender, role }: Click): Promise<Receipt> {
   const verdict = VERDICTS[index];
   if (role !== 'admin' || !verdict) return { outcome: 'refused', privately: 'Only an admin can let people in.' };
-  if (await answerJoin(work, subject, verdict.role, sender)) return { outcome: 'accepted' };
+  if (await answerJoin(work, hashCode(subject), verdict.role, sender)) return { outcome: 'accepted' };
   return {
     outcome: 'ignored',
     privately: 'That code has expired or was already used. They can write to me for another.',

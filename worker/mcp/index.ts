@@ -1,9 +1,11 @@
+import { inspectionIn } from '../../protocol/api/team/extensions.ts';
 import { externalAgentOf } from '../acp/index.ts';
 import type { Turn } from '../engine.ts';
 import type { Extension, Parts } from '../extension.ts';
 import type { Tool } from '../tools/tool.ts';
 import { callTools } from './calls.ts';
 import type { Catalog } from './catalog.ts';
+import { inspect } from './inspect.ts';
 import { commandOf } from './prompts.ts';
 import { toolsToOffer } from './search.ts';
 import { type Offering, Servers } from './servers.ts';
@@ -58,7 +60,14 @@ export function mcp(parts: Parts): Extension {
     beforeCall: (_turn, { name, providerId }) =>
       name === getPrompt.name && !providerId ? { allowedBy: 'the person who typed the command' } : undefined,
 
-    errands: { mcp: (visit, restart) => reportOn(servers, visit, restart) },
+    errands: {
+      async mcp(visit, argument) {
+        const inspection = inspectionIn(argument);
+        return inspection
+          ? { messages: [], value: await inspect(servers, visit, inspection) }
+          : reportOn(servers, visit, argument);
+      },
+    },
     endSession: (visit) => servers.pool.prune(visit),
     close: () => servers.pool.close(),
   };

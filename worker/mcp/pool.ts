@@ -48,6 +48,11 @@ export class Pool {
       if (!kept.some((definition) => definition.id === id)) this.#retire(server);
   }
 
+  /** Stops it in every session that runs it. Each starts it afresh on its next use. */
+  stopEvery({ id }: Definition): void {
+    for (const server of this.#all()) if (server.definition.id === id) server.stop();
+  }
+
   close(): void {
     for (const server of this.#all()) server.stop();
   }

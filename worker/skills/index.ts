@@ -1,5 +1,6 @@
 import picomatch from 'picomatch';
 import { z } from 'zod';
+import { inspectionIn } from '../../protocol/api/team/extensions.ts';
 import { shorten } from '../../protocol/markdown.ts';
 import type { Turn } from '../engine.ts';
 import type { Extension, Parts, TurnCommand } from '../extension.ts';
@@ -8,7 +9,7 @@ import { defineTool, ToolError } from '../tools/tool.ts';
 import { activeSkills } from './active.ts';
 import { allows } from './allows.ts';
 import { Catalog, fullNameOf } from './catalog.ts';
-import { entryOf, indexOf, reportOf } from './listing.ts';
+import { entryOf, findingsOf, indexOf, reportOf } from './listing.ts';
 import { loadSkill } from './load.ts';
 import type { Skill } from './skill.ts';
 
@@ -80,10 +81,10 @@ export function skills({ agent, home }: Parts): Extension {
     },
 
     errands: {
-      async skills(visit) {
+      async skills(visit, argument) {
         catalog.refresh();
         const { skills, problems } = await catalog.of(visit);
-        return reportOf(skills, problems);
+        return (inspectionIn(argument) ? findingsOf : reportOf)(skills, problems);
       },
     },
 

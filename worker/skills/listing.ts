@@ -1,4 +1,5 @@
 // Lists of skills, for the model and for people.
+import type { SkillList } from '../../protocol/api/team/extensions.ts';
 import type { Report } from '../../protocol/frames.ts';
 import { inlineCode, literal, shorten } from '../../protocol/markdown.ts';
 import type { Skill } from './skill.ts';
@@ -6,9 +7,10 @@ import type { Skill } from './skill.ts';
 const INDEX_CHARS = 6000;
 const NAMES_CHARS = 2000;
 const PROBLEMS_SHOWN = 5;
+const DESCRIPTION_CHARS = 300;
 
 export const entryOf = ({ name, description, whenToUse }: Skill) =>
-  `- ${name}: ${shorten([description, whenToUse].filter(Boolean).join(' Use when: '), 300)}`;
+  `- ${name}: ${shorten([description, whenToUse].filter(Boolean).join(' Use when: '), DESCRIPTION_CHARS)}`;
 
 /** Past the budget, skills are only named. */
 export function indexOf(skills: Skill[]): string[] {
@@ -38,4 +40,14 @@ export function reportOf(skills: Skill[], problems: string[]): Report {
   const more = problems.length > PROBLEMS_SHOWN ? [`${problems.length - PROBLEMS_SHOWN} more need mending.`] : [];
   const advice = 'To add one, commit `.patchbay/skills/NAME/SKILL.md` and start a /new session.';
   return { messages: [{ kind: 'notice', markdown: [...groups, ...warnings, ...more, advice].join('\n\n') }] };
+}
+
+/** The same as data, for the API. */
+export function findingsOf(skills: Skill[], problems: string[]): Report {
+  const items = skills.map(({ name, description, origin, forPeople, forModel }) => ({
+    ...{ name, forPeople, forModel },
+    description: shorten(description, DESCRIPTION_CHARS),
+    origin: { kind: origin.kind, name: origin.name },
+  }));
+  return { messages: [], value: { items, problems } satisfies SkillList };
 }

@@ -1,7 +1,9 @@
 // What models have cost, and the caps on it.
 import { z } from 'zod';
+import { MAX_CAP } from '../../caps.ts';
+import { lineOfText } from '../shared.ts';
 
-export const USAGE_MAX_DAYS = 366;
+const USAGE_MAX_DAYS = 366;
 /** How many people, repos and models a report names. The total counts them all. */
 export const USAGE_MAX_SHARES = 100;
 
@@ -14,7 +16,7 @@ const Spend = z.object({
 });
 export type Spend = z.infer<typeof Spend>;
 
-const Filter = z.string().regex(/^\P{Cc}{1,200}$/u, 'expected one short line');
+const Filter = lineOfText(200);
 
 export const UsageQuery = z.object({
   days: z.coerce.number().int().min(1).max(USAGE_MAX_DAYS).default(30).describe('Today, and the days before it'),
@@ -37,7 +39,6 @@ export type UsageReport = z.infer<typeof UsageReport>;
 export const BudgetScope = z.enum(['turn', 'session', 'person', 'everyone']);
 export type BudgetScope = z.infer<typeof BudgetScope>;
 
-export const MAX_CAP = 1e15;
 const Amount = z.number().positive().lt(MAX_CAP);
 
 export const BudgetChange = z
