@@ -22,7 +22,7 @@ export async function findGateway(home: string): Promise<Gateway> {
   const envPath = join(home, '.env');
   const unreachable = `Start one in another terminal with: ${commandLine(home, 'start')}\nFor a gateway elsewhere, add PATCHBAY_GATEWAY_URL and PATCHBAY_ADMIN_TOKEN to ${envPath}.`;
   const needsToken = `Add the gateway’s PATCHBAY_ADMIN_TOKEN to ${envPath}.`;
-  const known = [config.gatewayUrl].flat()[0] ?? recall(home, GATEWAY_URL_FILE);
+  const known = config.gatewayUrl?.[0] ?? recall(home, GATEWAY_URL_FILE);
   const token = config.adminToken ?? recall(home, ADMIN_TOKEN_FILE);
   if (!token) {
     throw new UserError(

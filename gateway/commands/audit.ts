@@ -1,5 +1,6 @@
 import { readAudit } from '../../db/queries/audit.ts';
 import { AuditAction, type AuditEntry, AuditFilter } from '../../protocol/audit.ts';
+import { describeDetail } from '../../protocol/audit-detail.ts';
 import { inlineCode, literal, shorten } from '../../protocol/markdown.ts';
 import { storeFile } from '../files.ts';
 import type { Command } from './command.ts';
@@ -8,11 +9,9 @@ const SHOWN = 15;
 const EXPORTED = 2000;
 const USAGE = `Narrow it with \`person=telegram:123\`, \`repo=NAME\`, \`session=ID\`, \`since=2027-01-31\` or \`action=\` and one of ${AuditAction.options.join(', ')}. Add \`export\` for a file.`;
 
-function line({ at, action, person, repo, detail }: AuditEntry): string {
-  const facts = Object.values(detail).flatMap((value) =>
-    value === undefined ? [] : typeof value === 'string' ? value : JSON.stringify(value),
-  );
-  return `- ${at.slice(5, 16).replace('T', ' ')} **${literal(person.name)}** ${action}${repo ? ` in ${literal(repo)}` : ''}: ${inlineCode(shorten(facts.join(' · '), 160))}`;
+function line(entry: AuditEntry): string {
+  const { at, action, person, repo } = entry;
+  return `- ${at.slice(5, 16).replace('T', ' ')} **${literal(person.name)}** ${action}${repo ? ` in ${literal(repo)}` : ''}: ${inlineCode(shorten(describeDetail(entry), 160))}`;
 }
 
 export const audit: Command = {

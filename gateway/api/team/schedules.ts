@@ -2,8 +2,8 @@ import { createRoute } from '@hono/zod-openapi';
 import { z } from 'zod';
 import { type Job, listJobs } from '../../../db/queries/schedules.ts';
 import { PageQuery, pageOf } from '../../../protocol/api/shared.ts';
-import { NewSchedule, Schedule, ScheduleRun } from '../../../protocol/api/team/schedules.ts';
-import { Id, newId } from '../../../protocol/ids.ts';
+import { NewSchedule, Schedule, ScheduleRun, StartedRun } from '../../../protocol/api/team/schedules.ts';
+import { newId } from '../../../protocol/ids.ts';
 import type { Person } from '../../../protocol/policy.ts';
 import type { Caller } from '../../access/caller.ts';
 import type { Context } from '../../context.ts';
@@ -87,7 +87,7 @@ const run = createRoute({
   path: '/schedules/{id}/runs',
   summary: 'Run a job now',
   ...onAJob,
-  responses: { 202: json(z.object({ sessionId: Id }), 'The run’s session'), ...errors },
+  responses: { 202: json(StartedRun, 'The run’s session'), ...errors },
 });
 
 const stop = createRoute({

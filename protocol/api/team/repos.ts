@@ -8,6 +8,9 @@ const Approvers = z.object({
   secondPerson: z.boolean().describe('Rules out whoever asked'),
 });
 
+export const describeApprovers = ({ named, secondPerson }: z.infer<typeof Approvers>) =>
+  `${named.join(', ') || 'any member'}${secondPerson ? ', never whoever asked' : ''}`;
+
 export const Repo = z.object({
   name: z.string(),
   added: z.boolean().describe('Added by an admin, and not in a worker’s PATCHBAY_REPOS'),

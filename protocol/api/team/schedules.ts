@@ -35,3 +35,5 @@ export const ScheduleRun = z.object({
   sessionId: z.string().nullable(),
 });
 export type ScheduleRun = z.infer<typeof ScheduleRun>;
+
+export const StartedRun = z.object({ sessionId: Id });
