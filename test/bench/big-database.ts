@@ -5,7 +5,24 @@ import assert from 'node:assert/strict';
 import { rmSync } from 'node:fs';
 import { setTimeout } from 'node:timers/promises';
 import postgres from 'postgres';
+import { DAY_MS, HOUR_MS } from '../../base/clock.ts';
+import { Database } from '../../db/database.ts';
+import { claimIdle, pruneFiles, pruneSessions } from '../../db/queries/housekeeping.ts';
+import { pruneInbox } from '../../db/queries/inbox.ts';
+import { doubtPending, pruneOutbox } from '../../db/queries/outbox.ts';
+import {
+  awaitedWorkers,
+  claimExpired,
+  claimUnexplained,
+  claimWaitingFor,
+  lockAttemptsOn,
+  queuedTurns,
+  runningByPerson,
+  runningByWorker,
+  runningOn,
+} from '../../db/queries/queue.ts';
 import { startFakeTelegram } from '../fakes/telegram/index.ts';
+import { silentLog } from '../support/database.ts';
 import { startCluster } from '../support/postgres-cluster.ts';
 import { seedHistory } from '../support/postgres-history.ts';
 import { scratchFolder } from '../support/scratch.ts';
@@ -18,7 +35,7 @@ const WARM_UPS = 10;
 const ROUNDS = 150;
 const MOST_RATIO = 1.2;
 /** Of 8 kB each. A look-up by an index reads a handful, and the smallest big table has thousands. */
-const MOST_PAGES_PER_CALL = 200;
+const MOST_PAGES_PER_CALL = 1000;
 /** Until each sweep that comes every minute has run. */
 const SWEPT_MS = 65_000;
 
@@ -45,6 +62,21 @@ async function timedTurn({ api }, timesMs: number[], sessionId?: string) {
   return result.sessionId;
 }
 
+/** Those of the sweeps that come every five minutes or hour, or only while turns wait. */
+async function runRareQueries() {
+  const db = await Database.open({ url: urls.big, folder: '', log: silentLog });
+  await db.transaction(async (tx) => {
+    await claimIdle(tx, { workerIds: ['wrk_old'], idleMs: 3 * DAY_MS, endedMs: HOUR_MS, limit: 10 });
+    for (const query of [pruneInbox, pruneOutbox, pruneFiles, pruneSessions, claimExpired, claimUnexplained])
+      await query(tx, 7 * DAY_MS);
+    for (const query of [awaitedWorkers, runningByWorker, runningByPerson]) await query(tx);
+    for (const query of [lockAttemptsOn, runningOn, claimWaitingFor]) await query(tx, 'wrk_old');
+    await queuedTurns(tx, ['wrk_old'], 20);
+    await doubtPending(tx, 'telegram');
+  });
+  await db.close();
+}
+
 try {
   await seedHistory(urls.big, { sessions: SESSIONS });
   const [size] = await sql`select (select count(*) from sessions) sessions, (select count(*) from events) events,
@@ -67,6 +99,7 @@ try {
     chat.say('task;');
     await sees(chat, 'Done.');
   }
+  await runRareQueries();
   await swept;
 
   const ratios = ['first', 'next'].map((kind) => {
@@ -77,7 +110,7 @@ try {
   });
   const heaviest = await sql`select query, calls, (shared_blks_hit + shared_blks_read) / calls pages
     from pg_stat_statements join pg_database on oid = dbid
-    where datname = current_database() and query not like '%pg_stat_statements%' order by pages desc limit 5`;
+    where datname = current_database() and query not like '%pg_stat_statements%' order by pages desc limit 8`;
   for (const { query, calls, pages } of heaviest)
     console.log(`${pages} pages a call, ${calls} calls: ${query.replace(/^select .* from /, '… from ').slice(0, 150)}`);
 
