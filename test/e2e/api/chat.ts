@@ -4,6 +4,16 @@ import { apiAt } from '../../support/api.ts';
 import { until } from '../../support/until.ts';
 
 export function chatTests(stack) {
+  /** Reads a stream to its end, and calls `then` when an event of this type comes. */
+  async function eventsOnce(response: Response, type: string, then: () => void) {
+    let seen = '';
+    for await (const chunk of response.body.pipeThrough(new TextDecoderStream())) {
+      seen += chunk;
+      if (seen.includes(`event: ${type}`)) then();
+    }
+    return stack.api.eventsOf(new Response(seen));
+  }
+
   test('health needs no token', async () => {
     expect((await fetch(`${stack.url}/healthz`)).status).toBe(200);
     expect(await (await fetch(`${stack.url}/readyz`)).json()).toEqual({ status: 'ready' });
@@ -41,16 +51,22 @@ export function chatTests(stack) {
     const held = gate();
     stack.model.on('stream it', steps({ text: ['First, ', held.opened, 'second.'] }, { text: 'Again.' }));
     const response = await stack.api.request('POST', 'chat', { text: 'stream it' });
-    let seen = '';
-    for await (const chunk of response.body.pipeThrough(new TextDecoderStream())) {
-      seen += chunk;
-      if (seen.includes('event: text')) held.open();
-    }
-    const first = await stack.api.eventsOf(new Response(seen));
+    const first = await eventsOnce(response, 'text', held.open);
     expect(first.events[1]).toMatchObject({ type: 'text', keep: 0, append: 'First, ' });
     expect(first).toMatchObject({ status: 'done', answers: ['First, second.'] });
 
     expect((await stack.api.chat({ text: 'more', sessionId: first.sessionId })).answers).toEqual(['Again.']);
+  });
+
+  test('thinking is streamed ahead of the answer, and kept in the transcript', async () => {
+    const held = gate();
+    stack.model.on('think first', () => ({ thinking: 'Let me see.', text: [held.opened, 'Seen.'] }));
+    const { sessionId } = await stack.api.chat({ text: '/model anthropic/claude-sonnet-4-6' });
+    const response = await stack.api.request('POST', 'chat', { text: 'think first', sessionId });
+    const { events } = await eventsOnce(response, 'thinking', held.open);
+    expect(events[1]).toMatchObject({ type: 'thinking', keep: 0, append: expect.stringMatching(/^Let me/) });
+    const { items } = await stack.api.json('GET', `sessions/${sessionId}/transcript`);
+    expect(items.find(({ type }) => type === 'thinking').text).toBe('Let me see.');
   });
 
   test('a stream is taken up again after its last event', async () => {
