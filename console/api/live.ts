@@ -40,7 +40,7 @@ async function refresh(query: Query) {
   refreshing.delete(query);
 }
 
-export function refreshFor(change: Change) {
+function refreshFor(change: Change) {
   for (const query of queryClient.getQueryCache().getAll()) {
     if (touches(change, String(query.queryKey[0]))) void refresh(query);
   }

@@ -7,5 +7,5 @@ export const MeContext = createContext<Me | undefined>(undefined);
 export function useMe() {
   const me = use(MeContext);
   if (!me) throw new Error('useMe needs a signed-in page');
-  return { ...me, isAdmin: me.role === 'admin', mayChat: me.role !== 'viewer' };
+  return { ...me, isAdmin: me.role === 'admin' };
 }

@@ -13,7 +13,7 @@ import { type Draft, exchangeOf } from './session/exchange.ts';
 import { SessionRows } from './sessions.tsx';
 
 export function NewChatPage() {
-  const { person, repos, mayChat } = useMe();
+  const { person, repos, role } = useMe();
   const [, navigate] = useLocation();
   const recent = useList(withQuery('sessions', { limit: 3, owner: person.id }), ListedSession).data ?? [];
   const [chosen, choose] = useParam('repo');
@@ -34,7 +34,11 @@ export function NewChatPage() {
     <div className="mx-auto flex max-w-3xl flex-col gap-5 px-4 pt-8 pb-10 md:px-6 md:pt-[16vh]">
       <header>
         <h1 className="text-2xl font-semibold">What shall we work on?</h1>
-        <p className="mt-1 text-soft">The agent works on a branch of its own, in its own copy of the repo.</p>
+        <p className="mt-1 text-soft">
+          {role === 'viewer'
+            ? 'You are a viewer, so the agent can read the repo for you but change nothing.'
+            : 'The agent works on a branch of its own, in its own copy of the repo.'}
+        </p>
       </header>
       {repos.length === 0 && (
         <Callout tone="warn">
@@ -45,21 +49,18 @@ export function NewChatPage() {
           .
         </Callout>
       )}
-      {mayChat ? (
-        <Composer id="new" placeholder="Describe a task, or ask about the code" onSend={start}>
-          {repo && (
-            <Select
-              aria-label="Repo"
-              className="w-fit max-w-full *:first:border-transparent *:first:bg-hover md:*:first:py-1"
-              options={repos}
-              value={repo}
-              onChange={(event) => choose(event.target.value)}
-            />
-          )}
-        </Composer>
-      ) : (
-        <Callout>You are a viewer, so you cannot start work. An admin can change your role.</Callout>
-      )}
+
+      <Composer id="new" placeholder="Describe a task, or ask about the code" onSend={start}>
+        {repo && (
+          <Select
+            aria-label="Repo"
+            className="w-fit max-w-full *:first:border-transparent *:first:bg-hover md:*:first:py-1"
+            options={repos}
+            value={repo}
+            onChange={(event) => choose(event.target.value)}
+          />
+        )}
+      </Composer>
       {recent.length > 0 && (
         <section className="mt-5 flex flex-col gap-2.5">
           <h2 className="eyebrow">Or go on with</h2>

@@ -60,7 +60,6 @@ export function SessionRows({ sessions }: { sessions: ListedSession[] }) {
 }
 
 export function NewChatButton() {
-  if (!useMe().mayChat) return null;
   return (
     <LinkButton href="/chat" look="primary" icon={Plus}>
       New chat

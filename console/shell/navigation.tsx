@@ -62,14 +62,14 @@ function Entry({ place: { path, label, icon: Icon }, onClick }: { place: Place; 
   );
 }
 
-function Account() {
+function Account({ onLeave }: { onLeave?(): void }) {
   const { person, role } = useMe();
   return (
-    <div className="flex items-center gap-0.5 border-t pt-3 pl-2.5">
-      <div className="min-w-0 flex-1">
+    <div className="flex items-center gap-0.5 border-t pt-2">
+      <Link href="/account" onClick={onLeave} className="min-w-0 flex-1 rounded-lg px-2.5 py-1 hover:bg-hover">
         <p className="truncate text-sm font-medium">{person.name}</p>
-        <p className="text-xs text-faint">{capitalise(role)}</p>
-      </div>
+        <p className="text-xs text-faint">{capitalise(role)} · Account</p>
+      </Link>
       <ThemeButton />
       <IconButton icon={LogOut} label="Sign out" onClick={() => act(() => send('POST', 'sign-out'))} />
     </div>
@@ -125,7 +125,9 @@ export function TabBar() {
             <Entry key={place.path} place={place} onClick={close} />
           ))}
         </nav>
-        <Account />
+        <div className="-mx-2">
+          <Account onLeave={close} />
+        </div>
       </Dialog>
     ));
   return (

@@ -6,6 +6,7 @@ import { hasStatus } from '../api/client.ts';
 import { useApi } from '../api/hooks.ts';
 import { useLiveUpdates } from '../api/live.ts';
 import { MeContext } from '../api/me.ts';
+import { AccountPage } from '../pages/account.tsx';
 import { Doorstep, SignedOut } from '../pages/sign-in.tsx';
 import { LinkButton } from '../ui/button.tsx';
 import { Dialogs } from '../ui/dialog.tsx';
@@ -69,6 +70,7 @@ function Frame() {
                     <Shown />
                   </Route>
                 ))}
+                <Route path="/account" component={AccountPage} />
                 <Route component={NotFound} />
               </Switch>
             </Suspense>

@@ -15,7 +15,8 @@ const browser = await startBrowser(demo);
 
 async function settle(page) {
   await page.locator('h1').first().waitFor();
-  await page.waitForFunction(`!document.querySelector('[role=progressbar]') && document.fonts.status === 'loaded'`);
+  await page.getByRole('progressbar').first().waitFor({ state: 'detached' });
+  await page.evaluate('document.fonts.ready.then(() => {})');
   await page.waitForTimeout(300);
 }
 

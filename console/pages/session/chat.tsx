@@ -1,4 +1,4 @@
-import { useEffect, useRef } from 'react';
+import { useEffect, useMemo, useRef } from 'react';
 import { Redirect } from 'wouter';
 import { PendingApproval } from '../../../protocol/api/approvals.ts';
 import type { SessionSummary } from '../../../protocol/api/sessions.ts';
@@ -7,7 +7,6 @@ import { isActive } from '../../../protocol/events.ts';
 import { pathOf, send, withQuery } from '../../api/client.ts';
 import { act, useList } from '../../api/hooks.ts';
 import { useIsVisible } from '../../api/live.ts';
-import { useMe } from '../../api/me.ts';
 import { Choices, OpenApproval } from '../../transcript/ask.tsx';
 import { Files } from '../../transcript/files.tsx';
 import { Answer, Bubble, Notice } from '../../transcript/item.tsx';
@@ -16,7 +15,7 @@ import { Transcript, useTranscript } from '../../transcript/transcript.tsx';
 import { Status } from '../../ui/badge.tsx';
 import { Composer } from './composer.tsx';
 import { type Extra, exchangeOf } from './exchange.ts';
-import { isInTranscript, isStale } from './overlay.ts';
+import { isStale, missingFrom } from './overlay.ts';
 
 function ExtraView({ extra }: { extra: Extra }) {
   if (extra.type === 'sent') return <Bubble text={extra.text} caption="Sent" />;
@@ -37,23 +36,22 @@ function useExchange({ id, status }: SessionSummary, lastItemId: string | undefi
   exchange.lastItemId = lastItemId;
   useEffect(() => {
     if (!visible) exchange.leave();
-    else if (working && !state.streaming) exchange.follow();
-  }, [exchange, visible, working, state.streaming]);
+    else if ((working || state.unfinished) && !state.streaming) exchange.follow();
+  }, [exchange, visible, working, state.unfinished, state.streaming]);
   useEffect(() => () => exchange.leave(), [exchange]);
   return { exchange, working, ...state };
 }
 
 export function Chat({ session }: { session: SessionSummary }) {
   const { id, status } = session;
-  const { mayChat } = useMe();
   const transcript = useTranscript(pathOf`sessions/${id}`);
   const items = transcript.data ?? [];
   const [approval] = useList(withQuery('approvals', { sessionId: id }), PendingApproval).data ?? [];
   const { exchange, working, extras, preview, movedTo } = useExchange(session, items.at(-1)?.id);
   const scroller = useRef<HTMLDivElement>(null);
+  const shown = useMemo(() => missingFrom(transcript.data ?? [], extras), [transcript.data, extras]);
   if (movedTo) return <Redirect to={`/sessions/${movedTo}`} />;
 
-  const shown = extras.filter((extra) => !isInTranscript(extra, items));
   const extrasAfter = (item?: TranscriptItem) =>
     shown.flatMap((extra) => (extra.afterItemId === item?.id ? <ExtraView key={extra.key} extra={extra} /> : []));
   const last = extras.at(-1);
@@ -87,19 +85,18 @@ export function Chat({ session }: { session: SessionSummary }) {
           )}
         </Transcript>
       </div>
-      {mayChat && (
-        <div className="mx-auto w-full max-w-3xl px-2 pb-[max(0.5rem,env(safe-area-inset-bottom))] md:px-6 md:pb-5">
-          <Composer
-            id={id}
-            placeholder={working ? 'Steer the agent…' : 'Reply, or /help'}
-            onSend={async (draft) => {
-              await exchange.say(draft);
-              scroller.current?.scrollTo({ top: 0 });
-            }}
-            onStop={isActive(status) ? () => act(() => send('POST', pathOf`chat/${id}/abort`)) : undefined}
-          />
-        </div>
-      )}
+
+      <div className="mx-auto w-full max-w-3xl px-2 pb-[max(0.5rem,env(safe-area-inset-bottom))] md:px-6 md:pb-5">
+        <Composer
+          id={id}
+          placeholder={working ? 'Steer the agent…' : 'Reply, or /help'}
+          onSend={async (draft) => {
+            await exchange.say(draft);
+            scroller.current?.scrollTo({ top: 0 });
+          }}
+          onStop={isActive(status) ? () => act(() => send('POST', pathOf`chat/${id}/abort`)) : undefined}
+        />
+      </div>
     </>
   );
 }

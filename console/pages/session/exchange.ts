@@ -18,6 +18,8 @@ interface State {
   extras: Extra[];
   preview: typeof NO_PREVIEW;
   streaming: boolean;
+  /** The last stream was left before its end, so a reply may be waiting. */
+  unfinished?: boolean;
   /** The session that a command such as /new or /fork went on to. */
   movedTo?: string;
 }
@@ -84,7 +86,7 @@ class Exchange {
     const { signal } = stream;
     this.#stream?.abort();
     this.#stream = stream;
-    this.#set({ streaming: true });
+    this.#set({ streaming: true, unfinished: true });
     for (let failures = 0, response = first; !signal.aborted; response = undefined) {
       try {
         const headers = this.#lastEventId ? { 'last-event-id': this.#lastEventId } : undefined;
@@ -98,7 +100,7 @@ class Exchange {
         }
       } catch (error) {
         // A refusal will not pass. The transcript still follows the session, without previews.
-        if (!response && !mayPass(error) && !signal.aborted) return this.#set({ streaming: false });
+        if (!response && !mayPass(error) && !signal.aborted) return;
       }
       await pauseAfter(failures++);
     }
@@ -109,6 +111,7 @@ class Exchange {
     if (event.type === 'text' || event.type === 'thinking') {
       this.#set({ preview: { ...preview, [event.type]: grown(preview[event.type], event), activity: '' } });
     } else if (event.type === 'tool') this.#set({ preview: { ...preview, activity: event.activity } });
+    else if (event.type === 'session') this.#set({ preview: NO_PREVIEW });
     else if (event.type === 'result') await this.#catchUp();
     else if (event.type === 'answer' || event.type === 'notice' || event.type === 'error') {
       await this.#catchUp();
@@ -125,6 +128,7 @@ class Exchange {
   }
 
   #rest(sessionId: string): void {
+    this.#set({ unfinished: false });
     this.leave();
     if (sessionId === this.#sessionId) return;
     const reply = this.state.get().extras.at(-1);

@@ -12,7 +12,7 @@ import { ShareDialog } from './share.tsx';
 import { titleOf } from './status.tsx';
 
 export function SessionMenu({ session }: { session: SessionSummary }) {
-  const { mayChat } = useMe();
+  const { role } = useMe();
   const { id, title, pinned, archived } = session;
   const path = pathOf`sessions/${id}`;
   const change = (body: SessionChange) => send('PATCH', path, body);
@@ -45,14 +45,14 @@ export function SessionMenu({ session }: { session: SessionSummary }) {
     <Menu
       label={`Actions for ${titleOf(session)}`}
       items={[
-        mayChat && { label: 'Rename', icon: Pencil, onSelect: rename },
-        mayChat && {
+        { label: 'Rename', icon: Pencil, onSelect: rename },
+        {
           label: pinned ? 'Unpin' : 'Pin',
           icon: pinned ? PinOff : Pin,
           onSelect: () => act(() => change({ pinned: !pinned })),
         },
-        mayChat && { label: 'Fork', icon: GitFork, onSelect: () => act(fork, 'Forked. This is the copy.') },
-        mayChat && {
+        { label: 'Fork', icon: GitFork, onSelect: () => act(fork, 'Forked. This is the copy.') },
+        role !== 'viewer' && {
           label: 'Share',
           icon: Link2,
           onSelect: () => openDialog((close) => <ShareDialog sessionId={id} onClose={close} />),
@@ -63,12 +63,12 @@ export function SessionMenu({ session }: { session: SessionSummary }) {
           onSelect: () => download(urlOf(`${path}/export?format=markdown`)),
         },
         { label: 'Export as JSON lines', icon: Braces, onSelect: () => download(urlOf(`${path}/export?format=jsonl`)) },
-        mayChat && {
+        {
           label: archived ? 'Unarchive' : 'Archive',
           icon: archived ? ArchiveRestore : Archive,
           onSelect: () => act(() => change({ archived: !archived }), archived ? 'Unarchived' : 'Archived'),
         },
-        mayChat && { label: 'Delete', icon: Trash2, danger: true, onSelect: remove },
+        { label: 'Delete', icon: Trash2, danger: true, onSelect: remove },
       ]}
     />
   );

@@ -2,9 +2,6 @@
 import type { TranscriptItem } from '../../../protocol/api/transcript.ts';
 import type { Extra } from './exchange.ts';
 
-/** The latest items whose words the stream may repeat. */
-const RECENT_ITEMS = 12;
-
 const squeezed = (text: string) => text.replace(/\s+/g, '');
 
 function wordsOf(item: TranscriptItem): string {
@@ -12,16 +9,24 @@ function wordsOf(item: TranscriptItem): string {
   return (item.type === 'turn_ended' && item.error) || '';
 }
 
-/** Whether the transcript shows this itself. */
-export function isInTranscript(extra: Extra, items: TranscriptItem[]): boolean {
-  const place = items.findIndex(({ id }) => id === extra.afterItemId);
-  if (extra.type === 'sent') {
-    return items.slice(place + 1).some((item) => item.type === 'user' && squeezed(item.text) === squeezed(extra.text));
-  }
-  if (extra.file) return items.some((item) => item.type === 'file' && item.file.id === extra.file?.id);
-  // An answer of several blocks is several items.
-  const near = items.slice(Math.max(0, place - RECENT_ITEMS), place + RECENT_ITEMS);
-  return squeezed(near.map(wordsOf).join('')).includes(squeezed(extra.markdown));
+/** All that the agent has said. An answer of several blocks is one message, but several items that share a prefix. */
+function messagesIn(items: TranscriptItem[]): Set<string> {
+  const messages = Map.groupBy(items, ({ id }) => id.split('.', 1)[0]);
+  return new Set([...messages.values()].map((parts) => squeezed(parts.map(wordsOf).join(''))));
+}
+
+/** The extras that the transcript does not show itself. */
+export function missingFrom(items: TranscriptItem[], extras: Extra[]): Extra[] {
+  if (extras.length === 0) return extras;
+  const said = messagesIn(items);
+  return extras.filter((extra) => {
+    if (extra.type === 'sent') {
+      const since = items.slice(items.findIndex(({ id }) => id === extra.afterItemId) + 1);
+      return !since.some((item) => item.type === 'user' && squeezed(item.text) === squeezed(extra.text));
+    }
+    if (extra.file) return !items.some((item) => item.type === 'file' && item.file.id === extra.file?.id);
+    return !said.has(squeezed(extra.markdown));
+  });
 }
 
 /** A preview can outlast the moment when its words are stored. */
