@@ -7,8 +7,11 @@ import { pipeline, type Readable } from 'node:stream';
 
 /** Long enough that a follow-up message needs no new TLS handshake, and too short for a router to forget the connection. */
 const KEEP_ALIVE = { keepAlive: true, timeout: 50_000 };
-const PLAIN = { send: http.request, agent: new http.Agent(KEEP_ALIVE) };
-const SECURE = { send: https.request, agent: new https.Agent(KEEP_ALIVE) };
+const PLAIN = { send: http.request, direct: new http.Agent(KEEP_ALIVE) };
+const SECURE = { send: https.request, direct: new https.Agent(KEEP_ALIVE) };
+
+/** The command line sets this where the environment names a proxy. */
+export const tunnels: { to?(url: string): http.Agent | undefined } = {};
 
 interface Sending {
   method?: string;
@@ -60,7 +63,8 @@ export class Answer {
 
 export function request(url: string | URL, { method, headers, body, signal }: Sending = {}): Promise<Answer> {
   const address = String(url);
-  const { send, agent } = /^https:/i.test(address) ? SECURE : PLAIN;
+  const { send, direct } = /^https:/i.test(address) ? SECURE : PLAIN;
+  const agent = tunnels.to?.(address) ?? direct;
   return new Promise((resolve, reject) => {
     const outgoing = send(address, { method, headers, agent }, (incoming) => resolve(new Answer(address, incoming)));
     const abort = () => outgoing.destroy(new Error('The request was aborted'));

@@ -14,7 +14,11 @@ const serve =
 const program = new Command('patchbay')
   .description(manifest.description)
   .version(manifest.version)
-  .showHelpAfterError('Run patchbay --help to see what there is.');
+  .showHelpAfterError('Run patchbay --help to see what there is.')
+  .hook('preAction', async () => {
+    if (Object.keys(process.env).some((name) => /^(https?|all)_proxy$/i.test(name)))
+      (await import('./proxy.ts')).followProxy();
+  });
 
 const start = () => serve('gateway', 'worker')({});
 

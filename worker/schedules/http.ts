@@ -1,7 +1,5 @@
 // `/http`: one request that a person wrote, with no model call. It is judged as a fetch of its URL.
-import type { IncomingMessage } from 'node:http';
-import type { LookupFunction } from 'node:net';
-import { SECOND_MS, unlessAborted } from '../../base/clock.ts';
+import { SECOND_MS } from '../../base/clock.ts';
 import { codeBlock, inlineCode, literal, shorten } from '../../protocol/markdown.ts';
 import { HTTP_USAGE, HttpCall, readHttpCall } from '../../protocol/schedules.ts';
 import { type Turn, Waiting } from '../engine.ts';
@@ -12,21 +10,14 @@ import { bodyOf, deadline, whyFetchFailed } from '../tools/web/http.ts';
 const REQUEST_MS = 30 * SECOND_MS;
 const SHOWN_CHARS = 3000;
 
-/** Connects only to the addresses that were checked, and follows no redirect. */
-async function send({ method, url: href, body }: HttpCall, privateHosts: string[], signal: AbortSignal) {
-  const url = new URL(href);
-  const { addressesOf } = await import('../tools/web/addresses.ts');
-  const addresses = await unlessAborted(addressesOf(url, privateHosts), signal);
-  const lookup: LookupFunction = (_host, _options, done) => setImmediate(done, null, addresses);
-  const { request } = url.protocol === 'https:' ? await import('node:https') : await import('node:http');
+async function send({ method, url, body }: HttpCall, privateHosts: string[], signal: AbortSignal) {
+  const { fetchChecked } = await import('../tools/web/download.ts');
   const type = /^[{[]/.test(body) ? 'application/json' : 'text/plain; charset=utf-8';
-  const content = body && { 'content-type': type, 'content-length': Buffer.byteLength(body) };
-  const headers = { 'user-agent': 'Patchbay', ...content };
-  const options = { method, headers, signal, lookup, autoSelectFamily: true, agent: false };
-  const response = await new Promise<IncomingMessage>((resolve, reject) => {
-    request(url, options, resolve).on('error', reject).end(body);
-  });
-  return { status: response.statusCode ?? 0, text: (await bodyOf({ body: response })).toString() };
+  const request = body ? { method, body, headers: { 'content-type': type } } : { method };
+  return fetchChecked(new URL(url), request, { privateHosts, signal }, async (response) => ({
+    status: response.status,
+    text: (await bodyOf(response)).toString(),
+  }));
 }
 
 export function httpCommand({ agent, config, redactor }: Parts): Extension {

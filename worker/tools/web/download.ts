@@ -1,7 +1,7 @@
-// One GET, with its redirects. Loaded on first use.
+// Requests to addresses that a model or a chat has named. Loaded on first use.
 import type { LookupAddress } from 'node:dns';
 import type { LookupFunction } from 'node:net';
-import { Agent, fetch } from 'undici';
+import { Agent, fetch, type Response } from 'undici';
 import { unlessAborted } from '../../../base/clock.ts';
 import { ToolError } from '../tool.ts';
 import { addressesOf, type Resolver } from './addresses.ts';
@@ -9,7 +9,7 @@ import { bodyOf } from './http.ts';
 
 const MAX_REDIRECTS = 5;
 const REDIRECTS = [301, 302, 303, 307, 308];
-const HEADERS = { 'user-agent': 'Patchbay', accept: 'text/markdown, text/html;q=0.9, */*;q=0.8' };
+const HEADERS = { accept: 'text/markdown, text/html;q=0.9, */*;q=0.8' };
 
 interface Options {
   privateHosts: string[];
@@ -37,15 +37,27 @@ export async function download(start: URL, options: Options): Promise<Page | { m
   throw new ToolError(`It redirects more than ${MAX_REDIRECTS} times.`);
 }
 
-async function get(url: URL, { privateHosts, signal, resolve }: Options): Promise<Page | URL> {
-  const addresses = await unlessAborted(addressesOf(url, privateHosts, resolve), signal);
-  const dispatcher = new Agent({ connect: { lookup: answering(addresses), autoSelectFamily: true } });
-  try {
-    const response = await fetch(url, { dispatcher, signal, redirect: 'manual', headers: HEADERS });
+async function get(url: URL, options: Options): Promise<Page | URL> {
+  return fetchChecked(url, { headers: HEADERS }, options, async (response) => {
     const { status, headers } = response;
     const location = REDIRECTS.includes(status) && headers.get('location');
     if (location) return new URL(location, url);
     return { url, status, contentType: headers.get('content-type') ?? '', bytes: await bodyOf(response) };
+  });
+}
+
+/** Connects only to addresses that were checked, and follows no redirect. */
+export async function fetchChecked<Result>(
+  url: URL,
+  { method, headers, body }: { method?: string; headers?: Record<string, string>; body?: string },
+  { privateHosts, signal, resolve }: Options,
+  read: (response: Response) => Promise<Result>,
+): Promise<Result> {
+  const addresses = await unlessAborted(addressesOf(url, privateHosts, resolve), signal);
+  const dispatcher = new Agent({ connect: { lookup: answering(addresses), autoSelectFamily: true } });
+  const request = { method, headers: { 'user-agent': 'Patchbay', ...headers }, body };
+  try {
+    return await read(await fetch(url, { ...request, dispatcher, signal, redirect: 'manual' }));
   } finally {
     await dispatcher.destroy();
   }
