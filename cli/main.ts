@@ -61,6 +61,8 @@ program
   .option('--replace', 'delete what the database holds, but for its audit log')
   .option('--resume', 'Patchbay has not run since the backup, so unfinished turns go on without asking')
   .action(async (file: string, flags: RestoreFlags) => (await import('./backup/restore.ts')).restore(file, flags));
+const admin = program.command('admin').description('run the gateway from a shell: workers, people, budgets and more');
+if (process.argv.includes('admin')) (await import('./admin/admin.ts')).addAdminCommands(admin);
 
 try {
   await program.parseAsync();

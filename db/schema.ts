@@ -98,6 +98,8 @@ export const sessions = pgTable(
     lastSeq: counter(),
     /** How much of the log is in `passages`. */
     indexedSeq: counter(),
+    /** The log's length when the workspace was last shelved, or found to need keeping. */
+    shelvedSeq: counter(),
 
     turn: counter(),
     status: text().$type<SessionStatus>().notNull().default('new'),
@@ -130,6 +132,7 @@ export const sessions = pgTable(
     index().on(table.statusAt, table.id),
     index('sessions_listed_index').on(table.archived, table.pinned, table.statusAt, table.id),
     index('sessions_waiting_index').on(table.statusAt).where(sql`${table.status} = 'waiting'`),
+    index('sessions_unshelved_index').on(table.statusAt).where(sql`${table.shelvedSeq} < ${table.lastSeq}`),
     index('sessions_unindexed_index').on(table.id).where(sql`${table.indexedSeq} < ${table.lastSeq}`),
   ],
 );

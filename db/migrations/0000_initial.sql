@@ -187,6 +187,7 @@ CREATE TABLE "sessions" (
 	"raises" integer DEFAULT 0 NOT NULL,
 	"last_seq" integer DEFAULT 0 NOT NULL,
 	"indexed_seq" integer DEFAULT 0 NOT NULL,
+	"shelved_seq" integer DEFAULT 0 NOT NULL,
 	"turn" integer DEFAULT 0 NOT NULL,
 	"status" text DEFAULT 'new' NOT NULL,
 	"principal" text,
@@ -281,6 +282,7 @@ CREATE INDEX "sessions_place_id_index" ON "sessions" USING btree ("place_id");--
 CREATE INDEX "sessions_status_at_id_index" ON "sessions" USING btree ("status_at","id");--> statement-breakpoint
 CREATE INDEX "sessions_listed_index" ON "sessions" USING btree ("archived","pinned","status_at","id");--> statement-breakpoint
 CREATE INDEX "sessions_waiting_index" ON "sessions" USING btree ("status_at") WHERE "sessions"."status" = 'waiting';--> statement-breakpoint
+CREATE INDEX "sessions_unshelved_index" ON "sessions" USING btree ("status_at") WHERE "sessions"."shelved_seq" < "sessions"."last_seq";--> statement-breakpoint
 CREATE INDEX "sessions_unindexed_index" ON "sessions" USING btree ("id") WHERE "sessions"."indexed_seq" < "sessions"."last_seq";--> statement-breakpoint
 CREATE FUNCTION "refuse_change"() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN RAISE EXCEPTION 'The audit log is append-only'; END $$;--> statement-breakpoint
 CREATE TRIGGER "audit_is_append_only" BEFORE UPDATE OR DELETE OR TRUNCATE ON "audit" FOR EACH STATEMENT EXECUTE FUNCTION "refuse_change"();

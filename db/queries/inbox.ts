@@ -2,6 +2,7 @@ import { and, asc, desc, eq, gt, isNotNull, like, lt, max, ne, sql } from 'drizz
 import type { Tx } from '../database.ts';
 import { fromNow, now, placeholders, prepared } from '../prepared.ts';
 import { inbox } from '../schema.ts';
+import { olderThan } from './age.ts';
 
 const FIELDS = ['key', 'conversationId', 'sessionId', 'sender', 'input', 'gatherUntil', 'state'] as const;
 type Row = typeof inbox.$inferSelect;
@@ -46,7 +47,7 @@ export async function settleInput(tx: Tx, id: number, state: 'consumed' | 'dropp
 }
 
 export async function pruneInbox(tx: Tx, olderThanMs: number): Promise<void> {
-  await tx.delete(inbox).where(and(ne(inbox.state, 'pending'), lt(inbox.createdAt, fromNow(-olderThanMs))));
+  await tx.delete(inbox).where(and(ne(inbox.state, 'pending'), await olderThan(tx, inbox, olderThanMs)));
 }
 
 export async function reviseInput(tx: Tx, { id, input, gatherUntil }: PendingInput): Promise<void> {

@@ -3,6 +3,7 @@ import type { Outgoing } from '../../protocol/chat.ts';
 import type { Tx } from '../database.ts';
 import { fromNow, now, placeholders, prepared } from '../prepared.ts';
 import { conversations, inbox, outbox } from '../schema.ts';
+import { olderThan } from './age.ts';
 
 type Row = typeof outbox.$inferSelect;
 /** A message to deliver, with the database's time and the conversation's open preview. */
@@ -116,7 +117,7 @@ export async function lastMessageIdBefore(tx: Tx, conversationId: string, inboxK
 /** Keyed messages stay: a card must be found again however late its button is pressed. */
 export async function pruneOutbox(tx: Tx, olderThanMs: number): Promise<void> {
   const done = inArray(outbox.state, ['sent', 'posted']);
-  await tx.delete(outbox).where(and(done, isNull(outbox.key), lt(outbox.createdAt, fromNow(-olderThanMs))));
+  await tx.delete(outbox).where(and(done, isNull(outbox.key), await olderThan(tx, outbox, olderThanMs)));
 }
 
 export async function findByKey(tx: Tx, key: string): Promise<Row | undefined> {
