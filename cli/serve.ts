@@ -14,7 +14,7 @@ import { ADMIN_TOKEN_FILE, GATEWAY_URL_FILE, gatewayIdOf, homePath, prepareHome,
 import { commandLine } from './invocation.ts';
 import { lockHome } from './lock.ts';
 import { writeLogLine } from './log-output.ts';
-import { stopOnSignal } from './stopping.ts';
+import { lastAnswersSent, stopOnSignal } from './stopping.ts';
 import { tuneForTurns } from './tuning.ts';
 
 interface Setup {
@@ -56,6 +56,7 @@ export async function serve(roles: ('gateway' | 'worker')[], options: { join?: b
   }
   const worker = repos && (await launchWorker({ ...setup, repos, environment }, gateway, options));
   if (repos && worker) {
+    if (gateway) closers.push(() => lastAnswersSent(gateway.context.db));
     closers.push(worker.close);
     report.push(`The worker has ${repos.map(({ name }) => name).join(', ') || 'no repo'}, and uses ${config.model}.`);
     const problem = await worker.sandboxProblem;
@@ -89,10 +90,10 @@ async function launchWorker(
     return worker;
   }
   const { gatewayAddresses, rememberGateway } = await import('./joining.ts');
-  const worker = startWorker({ ...setup, addresses: await gatewayAddresses(config), token });
-  void worker.linked.then(() => {
+  const worker = startWorker({ ...setup, addresses: gatewayAddresses(config), token });
+  void worker.linked.then(async () => {
     if (!options.join) return log.info('Linked to the gateway');
-    const saved = `The address and the token are saved in ${rememberGateway(home, config)}.`;
+    const saved = `The address and the token are saved in ${await rememberGateway(home, config)}.`;
     process.stdout.write(`Joined. ${saved}\nFrom now on, start this worker with: ${commandLine(home, 'worker')}\n`);
   });
   return worker;
