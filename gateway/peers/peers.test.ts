@@ -146,6 +146,7 @@ describe.runIf(hasPostgres)('two gateways', () => {
     a.context.bots.add('chat');
     await viaB({ text: 'held' });
     await viaB({ text: 'refused' });
+    await until(() => stored.includes('held on a'));
     expect(stored).toEqual(expect.arrayContaining(['unheld on b', 'held on a', 'refused on b']));
     expect(stored).not.toContain('unheld on a');
   });

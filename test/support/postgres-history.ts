@@ -27,7 +27,10 @@ const TURN = [
   `'{"type":"turn_ended","outcome":"done"}'`,
 ];
 
-/** Each turn has ten events. Sessions are spread over six days, so that nothing of theirs has been pruned yet. */
+/**
+ * Each turn has ten events. Sessions are spread over six days, so that nothing of theirs has been pruned yet.
+ * All but the newest hundredth have had their workspaces shelved.
+ */
 export async function seedHistory(url: string, { sessions = 100_000, turns = 5 } = {}) {
   await (await Database.open({ url, folder: '', log: silentLog })).close();
   const sql = postgres(url, { max: 1, onnotice: () => {} });
@@ -45,10 +48,11 @@ export async function seedHistory(url: string, { sessions = 100_000, turns = 5 }
     ...indexes.map(({ indexname }) => `drop index "${indexname}"`),
     `insert into workers (id, name, token_hash) values ('wrk_old', 'old', 'none')`,
     `insert into sessions (id, conversation_id, owner_id, place_id, title, repo, mode, allow_rules, worker_id, cost_usd,
-        last_seq, indexed_seq, turn, status, principal, attempt, status_at, created_at)
+        last_seq, indexed_seq, shelved_seq, turn, status, principal, attempt, status_at, created_at)
       select ${sessionId}, ${conversationId}, 'telegram:' || (100000 + n % 400), 'telegram:' || (100000 + n % 400),
         'fix the test of topic' || n % 1000, 'repo' || n % 20, 'acceptEdits', '[]', 'wrk_old', ${turns * 0.012},
-        ${lastSeq}, ${lastSeq}, ${turns}, case when n % 50 = 0 then 'failed' else 'done' end, ${person}, 1, ${at}, ${at}
+        ${lastSeq}, ${lastSeq}, case when n > ${sessions * 0.99} then 0 else ${lastSeq} end, ${turns},
+        case when n % 50 = 0 then 'failed' else 'done' end, ${person}, 1, ${at}, ${at}
       from ${eachSession}`,
     `insert into conversations (id, session_id, created_at) select ${conversationId}, ${sessionId}, ${at} from ${eachSession}`,
     `insert into events (session_id, seq, turn, attempt, type, body, created_at)
