@@ -1,9 +1,7 @@
 // `patchbay chat`: a terminal as one more chat surface of a running gateway.
-import { join } from 'node:path';
 import { codeOf, UserError } from '../../base/log.ts';
-import { localUrl } from '../address.ts';
-import { loadConfig } from '../config.ts';
-import { ADMIN_TOKEN_FILE, GATEWAY_URL_FILE, homePath, recall } from '../home.ts';
+import { findGateway } from '../api-client.ts';
+import { homePath } from '../home.ts';
 import { commandLine } from '../invocation.ts';
 import { ChatClient, type ChatResult } from './client.ts';
 import { readStdin } from './stdin.ts';
@@ -44,21 +42,7 @@ async function oneMessage({ print, session }: ChatOptions): Promise<string> {
 }
 
 async function connect(home: string, { session, repo }: ChatOptions): Promise<ChatClient> {
-  const { config } = await loadConfig(home, process.env);
-  const envPath = join(home, '.env');
-  const howToStart = `Start one in another terminal with: ${commandLine(home, 'start')}\nFor a gateway elsewhere, add PATCHBAY_GATEWAY_URL and PATCHBAY_ADMIN_TOKEN to ${envPath}.`;
-  const lastUrl = recall(home, GATEWAY_URL_FILE);
-  const token = config.adminToken ?? recall(home, ADMIN_TOKEN_FILE);
-  const needsToken = `Add the gateway’s PATCHBAY_ADMIN_TOKEN to ${envPath}.`;
-  if (!token) {
-    throw new UserError(
-      config.gatewayUrl || lastUrl
-        ? `There is no token to talk to the gateway with. ${needsToken}`
-        : `No gateway has run from ${home} yet. ${howToStart}`,
-    );
-  }
-  const url = config.gatewayUrl?.[0] ?? lastUrl ?? localUrl(config.host, config.port);
-  const client = new ChatClient({ url, token, repo, advice: { unreachable: howToStart, needsToken } }, session);
+  const client = new ChatClient({ ...(await findGateway(home)), repo }, session);
   await client.check();
   return client;
 }

@@ -1,23 +1,14 @@
 import { EventSourceParserStream } from 'eventsource-parser/stream';
 import { ZodError } from 'zod';
 import { pause, SECOND_MS } from '../../base/clock.ts';
-import { codeOf, messageOf, UserError } from '../../base/log.ts';
+import { UserError } from '../../base/log.ts';
 import { ChatEvent, type ChatRequest } from '../../protocol/api/chat.ts';
-import { ApiError } from '../../protocol/api/shared.ts';
 import { newId } from '../../protocol/ids.ts';
+import { cannotReach, errorIn, fetchApi, type Gateway, OTHER_VERSION } from '../api-client.ts';
 
 export type ChatResult = Extract<ChatEvent, { type: 'result' }>;
 
-/** The gateway turned down one request. Others may still work. */
-export class Refusal extends UserError {}
-
-interface ClientOptions {
-  url: string;
-  token: string;
-  repo: string | undefined;
-  /** The next step to give the user after each of these failures. */
-  advice: { unreachable: string; needsToken: string };
-}
+type ClientOptions = Gateway & { repo: string | undefined };
 
 const RETRY_MS = SECOND_MS / 2;
 const CHECK_MS = 30 * SECOND_MS;
@@ -29,7 +20,7 @@ export class ChatClient {
   readonly #options: ClientOptions;
 
   constructor(options: ClientOptions, sessionId: string | undefined) {
-    this.#options = { ...options, url: options.url.replace(/\/+$/, '') };
+    this.#options = options;
     this.sessionId = sessionId;
   }
 
@@ -65,7 +56,7 @@ export class ChatClient {
         throw new Error('the connection closed');
       } catch (error) {
         if (error instanceof UserError) throw error;
-        if (error instanceof ZodError) throw new UserError('The gateway runs another version. Upgrade to match it.');
+        if (error instanceof ZodError) throw new UserError(OTHER_VERSION);
         if (!lostAt) onEvent({ type: 'tool', activity: 'Reconnecting to the gateway' });
         lostAt ??= Date.now();
         if (Date.now() - lostAt > GIVE_UP_MS) throw this.#unreachable(error);
@@ -84,25 +75,14 @@ export class ChatClient {
   }
 
   async #fetch(path: string, init: RequestInit): Promise<ReadableStream<Uint8Array<ArrayBuffer>>> {
-    const { url, token, advice } = this.#options;
-    const response = await fetch(`${url}/api/v1/${path}`, {
-      ...init,
-      headers: { ...init.headers, authorization: `Bearer ${token}` },
-    });
+    const response = await fetchApi(this.#options, path, init);
     if (response.status >= 500) throw new Error(`HTTP ${response.status}`);
-    if (response.status === 401) throw new UserError(`The gateway at ${url} refused the token. ${advice.needsToken}`);
     if (response.ok && response.body) return response.body;
-    const said = ApiError.safeParse(await response.json().catch(() => undefined)).data?.error.message;
-    throw said
-      ? new Refusal(said)
-      : new UserError(`${url} answered HTTP ${response.status}. Is it a Patchbay gateway?`);
+    throw await errorIn(response, this.#options);
   }
 
   #unreachable(error: unknown): UserError {
-    const { url, advice } = this.#options;
     const resume = this.sessionId ? `\nThen go on with --session ${this.sessionId}` : '';
-    return new UserError(
-      `Cannot reach a gateway at ${url} (${codeOf(error) ?? messageOf(error)}). ${advice.unreachable}${resume}`,
-    );
+    return new UserError(cannotReach(this.#options, error) + resume);
   }
 }

@@ -29,6 +29,15 @@ export function openApprovals(tx: Tx, sessionId?: string) {
     .where(and(isNull(approvals.outcome), sessionId === undefined ? undefined : eq(approvals.sessionId, sessionId)));
 }
 
+/** Whom each open request was put to. */
+export function openAudiences(tx: Tx) {
+  return tx
+    .select({ id: approvals.id, copiedTo: approvals.copiedTo, principal: sessions.principal })
+    .from(approvals)
+    .innerJoin(sessions, eq(sessions.id, approvals.sessionId))
+    .where(isNull(approvals.outcome));
+}
+
 export async function closeApproval(tx: Tx, id: string, outcome: ApprovalOutcome, decidedBy: Person): Promise<void> {
   await tx.update(approvals).set({ outcome, decidedBy, decidedAt: now() }).where(eq(approvals.id, id));
 }

@@ -1,6 +1,7 @@
 // Notices what consoles should fetch again. It reads the database, so it sees other gateways' work at no cost to any
 // turn, and it runs only while someone listens.
 import { every, pause, SECOND_MS } from '../../base/clock.ts';
+import { openAudiences } from '../../db/queries/approvals.ts';
 import { findSession, stirringSessions } from '../../db/queries/session-list.ts';
 import type { SessionRow } from '../../db/queries/sessions.ts';
 import type { Change } from '../../protocol/api/overview.ts';
@@ -17,6 +18,8 @@ const LOOK_BACK_MS = 15 * SECOND_MS;
 export interface Noticed extends Change {
   /** What decides who may hear of it. Missing once the session is deleted. */
   session?: Pick<SessionRow, 'ownerId' | 'repo'>;
+  /** For a request: those whom it was put to, who may not see its session. */
+  audience?: string[];
 }
 type Listener = (change: Noticed) => void;
 
@@ -24,6 +27,7 @@ export class ChangeFeed {
   readonly #context: Context;
   readonly #listeners = new Set<Listener>();
   #running: AbortController | undefined;
+  #audiences = new Map<string, string[]>();
 
   constructor(context: Context) {
     this.#context = context;
@@ -79,9 +83,19 @@ export class ChangeFeed {
           if (seen.get(session.id) !== now.get(session.id))
             this.#tell({ topic: 'sessions', sessionId: session.id, session });
         seen = now;
+        await this.#noticeApprovals();
       });
       await pause(LEAST_GAP_MS, until);
     }
+  }
+
+  async #noticeApprovals(): Promise<void> {
+    const before = this.#audiences;
+    const open = await this.#context.db.query(openAudiences);
+    const now = new Map(open.map(({ id, copiedTo, principal }) => [id, copiedTo.concat(principal?.id ?? [])]));
+    this.#audiences = now;
+    for (const [id, audience] of [...before, ...now])
+      if (before.has(id) !== now.has(id)) this.#tell({ topic: 'approvals', audience });
   }
 
   #watchWorkers(until: AbortSignal): Promise<void> {

@@ -5,6 +5,7 @@ import { Id } from '../../protocol/ids.ts';
 import { isSafe } from '../access/browser.ts';
 import type { Caller } from '../access/caller.ts';
 import type { Context } from '../context.ts';
+import { identitiesOf } from '../people/accounts.ts';
 import { lookUp } from '../sessions/look-up.ts';
 import { transact } from '../sessions/transact.ts';
 import { maySee } from '../sessions/visibility.ts';
@@ -42,8 +43,14 @@ export const announceWrites =
     );
   };
 
-async function mayHear(context: Context, { person, role }: Caller, { topic, session }: Noticed): Promise<boolean> {
+async function mayHear(
+  context: Context,
+  { person, role }: Caller,
+  { topic, session, audience }: Noticed,
+): Promise<boolean> {
   if (role === 'admin' || COMMON_TOPICS.includes(topic)) return true;
+  if (audience)
+    return (await lookUp(context, (work) => identitiesOf(work, person))).some((id) => audience.includes(id));
   return session !== undefined && lookUp(context, (work) => maySee(work, person, session));
 }
 

@@ -77,7 +77,10 @@ export function peopleTests(stack) {
     const [{ dm, api, person }, stranger] = await Promise.all([member(), member()]);
     const held = gate();
     stack.model.on('from my phone', steps(bash('touch phone'), { text: ['Half, ', held.opened, 'whole.'] }));
+    const changes = await api.listen('changes');
     dm.say('from my phone');
+    await until(() => changes.events.some(({ topic }) => topic === 'approvals'));
+    changes.close();
     await seesCard(dm, 'touch phone');
     const [approval] = (await api.json('GET', 'approvals')).items;
     expect(approval).toMatchObject({ requestedBy: person, repo: 'app', ask: { detail: { text: 'touch phone' } } });
