@@ -28,7 +28,7 @@ describe.each(Object.keys(targets))('on an %s database', (kind) => {
   async function addRow(tx, status) {
     const id = newId('ses');
     const row = { conversationId: id, ownerId: '', placeId: '', mode: 'manual', allowRules: [], repo: 'app' };
-    await tx.insert(sessions).values({ ...row, id, status, workerId: 'wrk_1' });
+    await tx.insert(sessions).values({ ...row, id, status, workerId: 'wrk_1', lastSeq: 1 });
     return id;
   }
 
@@ -49,7 +49,7 @@ describe.each(Object.keys(targets))('on an %s database', (kind) => {
     const idle = await addSession();
     const ended = await addSession({ current: false });
     const waiting = await addSession({ status: 'waiting' });
-    const limits = { workerIds: ['wrk_1'], idleMs: DAY_MS, endedMs: HOUR_MS, doneKey: 'shelved', limit: 10 };
+    const limits = { workerIds: ['wrk_1'], idleMs: DAY_MS, endedMs: HOUR_MS, limit: 10 };
     const claimed = async () => (await db.transaction((tx) => claimIdle(tx, limits))).map(({ id }) => id).sort();
     await age(db, '2 hours');
     expect(await claimed()).toEqual([ended.id]);
@@ -67,7 +67,7 @@ describe.each(Object.keys(targets))('on an %s database', (kind) => {
   test('an archived session is shelved as soon as it rests, unless it has gone on', async () => {
     const [resting, busy, resumed] = [await addSession(), await addSession({ status: 'running' }), await addSession()];
     const archived = new Map([resting, busy, resumed].map(({ id }) => [id, { turn: id === resumed.id ? -1 : 0 }]));
-    const limits = { workerIds: ['wrk_1'], idleMs: DAY_MS, endedMs: HOUR_MS, archived, doneKey: 'shelved', limit: 10 };
+    const limits = { workerIds: ['wrk_1'], idleMs: DAY_MS, endedMs: HOUR_MS, archived, limit: 10 };
     expect((await db.transaction((tx) => claimIdle(tx, limits))).map(({ id }) => id)).toEqual([resting.id]);
   });
 

@@ -1,18 +1,4 @@
-import {
-  and,
-  eq,
-  exists,
-  getTableColumns,
-  gte,
-  inArray,
-  isNotNull,
-  like,
-  lt,
-  not,
-  or,
-  type SQL,
-  sql,
-} from 'drizzle-orm';
+import { and, eq, exists, getTableColumns, inArray, isNotNull, like, lt, not, or, sql } from 'drizzle-orm';
 import { BUNDLE_KEY } from '../../protocol/checkpoints.ts';
 import type { Tx } from '../database.ts';
 import { fromNow, now } from '../prepared.ts';
@@ -30,22 +16,13 @@ interface Idle {
   endedMs: number;
   /** Sessions that need not wait at all, unless a later turn has begun. */
   archived?: ReadonlyMap<string, { turn: number }>;
-  /** The `state` event that says a workspace has been seen to since the session came to rest. */
-  doneKey: string;
   limit: number;
 }
 
 /** Locks idle sessions that may have a workspace on one of these workers. */
 export function claimIdle(tx: Tx, idle: Idle): Promise<LockedSession[]> {
-  const { workerIds, idleMs, endedMs, archived = [], doneKey, limit } = idle;
+  const { workerIds, idleMs, endedMs, archived = [], limit } = idle;
   const isArchived = [...archived].map(([id, { turn }]) => and(eq(sessions.id, id), eq(sessions.turn, turn)));
-  const logged = (...conditions: (SQL | undefined)[]) =>
-    exists(
-      tx
-        .select({ seq: events.seq })
-        .from(events)
-        .where(and(eq(events.sessionId, sessions.id), ...conditions)),
-    );
   const rowIn = (table: typeof conversations | typeof errands) =>
     exists(tx.select({ id: table.id }).from(table).where(eq(table.sessionId, sessions.id)));
   return tx
@@ -57,7 +34,7 @@ export function claimIdle(tx: Tx, idle: Idle): Promise<LockedSession[]> {
         isNotNull(sessions.repo),
         inArray(sessions.workerId, workerIds),
         or(restedFor(idleMs), and(restedFor(endedMs), not(rowIn(conversations))), ...isArchived),
-        not(logged(eq(events.seq, sessions.lastSeq), hasKey(doneKey), gte(events.createdAt, sessions.statusAt))),
+        lt(sessions.shelvedSeq, sessions.lastSeq),
         not(rowIn(errands)),
       ),
     )
