@@ -1,4 +1,4 @@
-import { and, asc, desc, eq, gt, isNotNull, like, lt, max, ne, sql } from 'drizzle-orm';
+import { and, asc, desc, eq, gt, isNotNull, like, max, ne, sql } from 'drizzle-orm';
 import type { Tx } from '../database.ts';
 import { fromNow, now, placeholders, prepared } from '../prepared.ts';
 import { inbox } from '../schema.ts';
