@@ -16,7 +16,7 @@ export async function shelveIdle(work: Work, idleMs: number): Promise<void> {
   const workerIds = (await workersInService(work.tx)).flatMap(({ id, online }) => (online ? id : []));
   const endedMs = Math.min(idleMs, HOUR_MS);
   const due = { workerIds, idleMs, endedMs, archived: await ARCHIVED.all(work) };
-  const idle = await claimIdle(work.tx, { ...due, doneKey: SHELVED_KEY, limit: SESSIONS_PER_ROUND });
+  const idle = await claimIdle(work.tx, { ...due, limit: SESSIONS_PER_ROUND });
   for (const row of idle) await askToShelve(work.adopt(row));
 }
 
@@ -38,7 +38,9 @@ export async function takeShelvingReport(work: Work, errand: ErrandRow, value: u
   const outcome = Shelved.safeParse(value).data ?? 'kept';
   if (typeof outcome === 'string') {
     if (await ARCHIVED.get(work, errand.sessionId)) await ARCHIVED.set(work, errand.sessionId, undefined);
-    return session.append({ type: 'state', key: SHELVED_KEY, value: outcome });
+    session.append({ type: 'state', key: SHELVED_KEY, value: outcome });
+    session.row.shelvedSeq = session.row.lastSeq;
+    return;
   }
   session.append({ type: 'state', key: BUNDLE_KEY, value: outcome });
   await dropReplacedPacks(session, outcome);
