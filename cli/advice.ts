@@ -9,23 +9,13 @@ import { commandLine } from './invocation.ts';
 
 type Missing = [why: string, ...lines: string[]];
 
-export function gatewayGaps({ slack, telegram, admins, members }: Config): Missing[] {
-  if (!slack.botToken && !telegram.botToken) {
-    return [
-      ['For Telegram, a bot token from @BotFather', 'TELEGRAM_BOT_TOKEN=…'],
-      ['For Slack, an app’s two tokens (see docs/slack.md)', 'SLACK_BOT_TOKEN=xoxb-…', 'SLACK_APP_TOKEN=xapp-…'],
-      ['Who may use the bot. Write to it, and it tells you your id', 'PATCHBAY_ADMINS=telegram:…,slack:…'],
-    ];
-  }
-  const nobody = admins.length + members.length === 0;
-  return nobody
-    ? [
-        [
-          'Nobody may use the bot yet. Write to it, and it tells you your id',
-          `PATCHBAY_ADMINS=${telegram.botToken ? 'telegram' : 'slack'}:…`,
-        ],
-      ]
-    : [];
+export function gatewayGaps({ slack, telegram }: Config): Missing[] {
+  if (slack.botToken || telegram.botToken) return [];
+  return [
+    ['For Telegram, a bot token from @BotFather', 'TELEGRAM_BOT_TOKEN=…'],
+    ['For Slack, an app’s two tokens (see docs/slack.md)', 'SLACK_BOT_TOKEN=xoxb-…', 'SLACK_APP_TOKEN=xapp-…'],
+    ['Its admins. Without this line, it prints a code that pairs the first', 'PATCHBAY_ADMINS=telegram:…,slack:…'],
+  ];
 }
 
 /** The variable that the main model lacks. An external agent signs in by itself. */

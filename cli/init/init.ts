@@ -21,6 +21,7 @@ export async function offerInit(): Promise<void> {
   const home = homePath(process.env);
   if (!hasTerminal() || [ENV_FILE, YAML_FILE].some((file) => existsSync(join(home, file)))) return;
   const { config } = await loadConfig(home, process.env);
-  if (process.env.PATCHBAY_MODEL || config.anthropic.apiKey || config.telegram.botToken || config.slack.botToken) return;
+  if (process.env.PATCHBAY_MODEL || config.anthropic.apiKey || config.telegram.botToken || config.slack.botToken)
+    return;
   await (await import('./wizard.ts')).runWizard(home, { offered: true });
 }

@@ -5,7 +5,7 @@ import { UserError } from '../../base/log.ts';
 import { Rules } from '../../protocol/policy.ts';
 import { missingModelKey } from '../advice.ts';
 import { asWarning, runCommand, type Setup } from '../doctor/check.ts';
-import { isRunning } from '../doctor/gateway.ts';
+import { runningGateway } from '../doctor/gateway.ts';
 import { sandboxCheck } from '../doctor/machine.ts';
 import { withProgress } from '../progress.ts';
 import { agrees, answer, runStep, showChecks } from './dialogue.ts';
@@ -64,7 +64,7 @@ async function offerImport(draft: Draft, importer: Importer): Promise<Draft> {
     return saved;
   } catch (error) {
     if (!(error instanceof UserError)) throw error;
-    log.error(`Nothing was imported. ${error.message}`);
+    log.error(`The import stopped. ${error.message}`);
     return draft;
   }
 }
@@ -83,7 +83,7 @@ async function dropOverrides(draft: Draft): Promise<void> {
 async function finish(setup: Setup, { willStart }: { willStart: boolean }): Promise<boolean> {
   const saved = `Your settings are in ${setup.home}.`;
   const start = runCommand(setup, 'start');
-  if (await isRunning(setup, AbortSignal.timeout(5 * SECOND_MS))) {
+  if (await runningGateway(setup, AbortSignal.timeout(5 * SECOND_MS))) {
     outro(`${saved} A Patchbay is running: restart it to use them.`);
     return false;
   }

@@ -1,7 +1,7 @@
 // What an import would bring, judged by the code that will use it. Nothing that the home already has is replaced.
 import { existsSync, readFileSync } from 'node:fs';
 import { basename, join } from 'node:path';
-import { Redactor } from '../../../base/redact.ts';
+import { RuleEffect } from '../../../protocol/api/team/repos.ts';
 import type { Rules } from '../../../protocol/policy.ts';
 import { entrySchema, isDisabled } from '../../../worker/mcp/entry.ts';
 import { serverName } from '../../../worker/mcp/names.ts';
@@ -109,7 +109,7 @@ export async function planImport(importer: Importer, draft: Draft, earlier: Plan
 }
 
 export const rulesIn = ({ rules }: Plan) =>
-  (['deny', 'ask', 'allow'] as const).flatMap((list) => rules[list].map((rule) => `${list} ${rule}`));
+  RuleEffect.options.flatMap((list) => rules[list].map((rule) => `${list} ${rule}`));
 
 export function describePlan(plan: Plan): string {
   const sections: [string, string[]][] = [
@@ -126,10 +126,8 @@ export function describePlan(plan: Plan): string {
     ['Permission rules, for everyone in every repo', rulesIn(plan)],
     ['Not carried over', plan.left],
   ];
-  // A rule can hold a key, from a command that was once allowed whole.
-  const redactor = new Redactor();
   const blocks = sections
     .filter(([, lines]) => lines.length > 0)
-    .map(([title, lines]) => [`${title}:`, ...lines.map((line) => `- ${oneLine(redactor.text(line))}`)].join('\n'));
+    .map(([title, lines]) => [`${title}:`, ...lines.map((line) => `- ${oneLine(line)}`)].join('\n'));
   return blocks.join('\n\n') || 'There is nothing to import.';
 }

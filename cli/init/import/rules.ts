@@ -1,4 +1,8 @@
 // Carries permission rules over without ever allowing more than they did.
+
+import { Redactor } from '../../../base/redact.ts';
+import { RuleEffect, TeamRule } from '../../../protocol/api/team/repos.ts';
+import { shorten } from '../../../protocol/markdown.ts';
 import { Rules } from '../../../protocol/policy.ts';
 import { parseRule, type Rule, spellRule } from '../../../protocol/rules.ts';
 import type { Harvest } from './harvest.ts';
@@ -11,12 +15,13 @@ const isAboutFiles = ({ tool }: Rule) => tool === 'Read' || tool === 'Edit';
 function whyNot(rule: Rule | undefined, list: keyof Rules): string | undefined {
   if (!rule) return 'Patchbay has no rules for that tool';
   const { tool, subject = '' } = rule;
+  if (!TeamRule.shape.rule.safeParse(spellRule(rule)).success) return 'it is too long';
   // To Claude Code, one slash means the folder of the settings file. Kept as a restriction, it only forbids more.
   if (isAboutFiles(rule) && (list === 'allow' ? /^[~/]/ : /^(~|\/\/)/).test(subject))
     return 'it is about files outside the repo';
   if ((tool === 'Bash' || tool === 'mcp') && subject.replace(/:\*$/, '').includes('*'))
     return 'a * may stand only for a command’s last arguments';
-  return undefined;
+  return new Redactor().text(subject) === subject ? undefined : 'it holds a key, and everyone can list rules';
 }
 
 /** Whether `allow` could let through something that `restriction` stopped. */
@@ -30,12 +35,12 @@ export function carryRules({ rules: given, rulesIncomplete }: Harvest): { rules:
   const rules = Rules.parse({});
   const left: string[] = [];
   const lost: Rule[] = [];
-  for (const list of ['deny', 'ask', 'allow'] as const) {
+  for (const list of RuleEffect.options) {
     for (const text of new Set(given[list])) {
       const rule = parseRule(respell(text));
       const isUnguarded = rule && list === 'allow' && (rulesIncomplete || lost.some((each) => overlaps(rule, each)));
       const why = whyNot(rule, list) ?? (isUnguarded && 'a rule that may limit it cannot be carried over');
-      if (why) left.push(`${list} ${text}: ${why}.`);
+      if (why) left.push(`${list} ${shorten(new Redactor().text(text), 200)}: ${why}.`);
       if (rule && !why) rules[list].push(spellRule(rule));
       else if (rule && list !== 'allow') lost.push(rule);
     }

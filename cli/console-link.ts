@@ -1,0 +1,9 @@
+import { LINK_MINUTES, newSignInLink } from '../gateway/access/issue.ts';
+import type { Context } from '../gateway/context.ts';
+import { API_ADMIN } from '../gateway/identity.ts';
+
+/** It signs in an admin, so it is for a terminal, and never for a log. */
+export async function consoleInvitation({ db, config }: Context, localUrl: string): Promise<string> {
+  const { url } = await db.query((tx) => newSignInLink(tx, API_ADMIN, config.publicUrl ?? localUrl));
+  return `To open the console (this link works once, for ${LINK_MINUTES} minutes): ${url}`;
+}
