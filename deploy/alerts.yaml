@@ -17,6 +17,11 @@ groups:
         for: 5m
         annotations:
           summary: "The {{ $labels.platform }} bot is not working. /readyz says why."
+      - alert: PatchbayBotNotRunning
+        expr: max by (platform) (patchbay_bot_running) == 0
+        for: 2m
+        annotations:
+          summary: "No gateway runs the {{ $labels.platform }} bot."
       - alert: PatchbayNoWorker
         expr: max(patchbay_db_workers{status="online"}) == 0
         for: 5m

@@ -15,7 +15,11 @@ const gauge = (name: string, help: string, values: number | Sample[]): Family =>
 const each = (label: string, names: readonly string[], valueFor: (name: string) => number | undefined) =>
   names.map((name) => ({ labels: { [label]: name }, value: valueFor(name) ?? 0 }));
 
-export function gatewayGauges({ links }: Context, platforms: string[], problems: Record<string, string>): Family[] {
+export function gatewayGauges(
+  { links, bots }: Context,
+  platforms: string[],
+  problems: Record<string, string>,
+): Family[] {
   const linked = [...links.values()];
   const total = (amount: (link: (typeof linked)[number]) => number) =>
     linked.reduce((sum, link) => sum + amount(link), 0);
@@ -27,6 +31,11 @@ export function gatewayGauges({ links }: Context, platforms: string[], problems:
       'platform_up',
       'Whether this gateway knows of no problem with the platform.',
       each('platform', platforms, (platform) => Number(!problems[platform])),
+    ),
+    gauge(
+      'bot_running',
+      'Whether this gateway is the one that runs the bot.',
+      each('platform', platforms, (platform) => Number(bots.has(platform))),
     ),
     gauge('links', 'Workers that are linked to this gateway.', linked.length),
     gauge('link_slots', 'Turns that those workers run, and further turns that they would take.', [
