@@ -71,7 +71,7 @@ services:
       - seccomp=unconfined
       - apparmor=unconfined
       - systempaths=unconfined
-    # Twice PATCHBAY_DRAIN_SECONDS, and time to spare.
+    # A stop takes at most 40 s more than PATCHBAY_DRAIN_SECONDS.
     stop_grace_period: 90s
 
 networks:

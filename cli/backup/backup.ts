@@ -2,17 +2,19 @@
 import { once } from 'node:events';
 import { createWriteStream, existsSync, rmSync, statSync } from 'node:fs';
 import { open, rename } from 'node:fs/promises';
-import { dirname, join, resolve } from 'node:path';
-import type { Readable } from 'node:stream';
+import { dirname, resolve } from 'node:path';
+import { Readable } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
+import type { ReadableStream } from 'node:stream/web';
 import { messageOf, UserError } from '../../base/log.ts';
 import { dump } from '../../db/backup/dump.ts';
 import { BadBackup } from '../../db/backup/format.ts';
+import { cannotReach, errorIn, fetchApi, findGateway, type Gateway } from '../api-client.ts';
+import { refuseCleartext } from '../cleartext.ts';
 import { loadConfig } from '../config.ts';
-import { ADMIN_TOKEN_FILE, GATEWAY_URL_FILE, homePath, recall } from '../home.ts';
+import { GATEWAY_URL_FILE, homePath, recall } from '../home.ts';
 import { HomeInUse } from '../lock.ts';
 import { dataFolderOf, withDatabase } from './database.ts';
-import { download } from './download.ts';
 import { check } from './file.ts';
 import { megabytes, withProgress } from './progress.ts';
 
@@ -55,12 +57,12 @@ function pathFor(destination: string): string {
 async function fromSource(save: (bytes: Readable) => Promise<void>): Promise<void> {
   const home = homePath(process.env);
   const { config } = await loadConfig(home, process.env);
-  const envPath = join(home, '.env');
-  const through = async (url: string) =>
-    save(await download(url, config.adminToken ?? recall(home, ADMIN_TOKEN_FILE), envPath));
-
   if (!config.databaseUrl && !existsSync(dataFolderOf(home))) {
-    if (config.gatewayUrl) return through(config.gatewayUrl);
+    if (config.gatewayUrl) {
+      const gateway = await findGateway(home);
+      refuseCleartext(gateway.url, config);
+      return save(await download(gateway));
+    }
     throw new UserError(
       `${home} has no database. Set PATCHBAY_HOME to the gateway’s home, or set PATCHBAY_DATABASE_URL, or PATCHBAY_GATEWAY_URL and PATCHBAY_ADMIN_TOKEN.`,
     );
@@ -68,11 +70,20 @@ async function fromSource(save: (bytes: Readable) => Promise<void>): Promise<voi
   await withDatabase(home, { url: config.databaseUrl, asItIs: true }, (db) => {
     const { bytes, settled } = dump(db);
     return save(bytes).finally(() => settled);
-  }).catch((error) => {
+  }).catch(async (error) => {
+    // This home's own gateway, whatever PATCHBAY_GATEWAY_URL says.
     const url = error instanceof HomeInUse && recall(home, GATEWAY_URL_FILE);
     if (!url) throw error;
-    return through(url);
+    return save(await download({ ...(await findGateway(home)), url }));
   });
+}
+
+async function download(gateway: Gateway): Promise<Readable> {
+  const response = await fetchApi(gateway, 'backup', { method: 'POST' }).catch((error) => {
+    throw new UserError(cannotReach(gateway, error));
+  });
+  if (!response.ok) throw await errorIn(response, gateway);
+  return Readable.fromWeb(response.body as ReadableStream);
 }
 
 async function flush(path: string): Promise<void> {

@@ -160,7 +160,7 @@ test('a backup of a running gateway is private and whole, and a bad one restores
       patchbay(['restore', 'cut.gz'], { PATCHBAY_HOME: home }),
       patchbay(['restore', 'live.gz', '--replace']),
     ]),
-  ).toEqual([/exists already/, /only to admins/, /cut short.*Nothing was restored/, /Stop every gateway/].map(refused));
+  ).toEqual([/exists already/, /refused the token/, /cut short.*Nothing was restored/, /Stop every gateway/].map(refused));
   expect(existsSync(home)).toBe(false);
   expect(readdirSync(folder)).toEqual(['cut.gz', 'live.gz']);
 });
