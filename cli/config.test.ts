@@ -68,6 +68,33 @@ test.each([
   expect(problem).not.toContain('s3cret');
 });
 
+test.each([
+  ['config.yaml', 'prot: 1', 'port'],
+  ['config.yaml', 'repo: /app', 'repos'],
+  ['config.yaml', 'telegarm:\n  botToken: x', 'telegram'],
+  ['config.yaml', 'telegram:\n  token: x', 'botToken, indented under telegram'],
+  ['config.yaml', 'telegram:\nwebhookUrl: x', 'webhookUrl, indented under telegram'],
+  ['config.yaml', 'TELEGRAM_TOKEN: x', 'TELEGRAM_BOT_TOKEN'],
+  ['.env', 'PATCHBAY_ADMIN=x', 'PATCHBAY_ADMINS'],
+  ['.env', 'ANTHROPIC_APIKEY=x', 'ANTHROPIC_API_KEY'],
+])('%s holding %j suggests %s', async (name, text, meant) => {
+  expect((await load({ [name]: text })).problem).toContain(`no such setting. Did you mean ${meant}?`);
+});
+
+test('a name in .env that may be another program’s is kept, and doubted only if nothing explains it', async () => {
+  const { doubts, environment } = await load({
+    '.env':
+      'TELEGRAM_TOKEN=a\nANTHROPIC_API_KYE=b\nXAI_API_KEY=c\nOPENAI_API_KEY=d\nOPENAI_API_KEY2=e\nREGION=f\nPORT=1',
+    'config.yaml': 'mcpVariables: [XAI_API_KEY]',
+  });
+  expect(doubts.map((doubt) => doubt.match(/mean (\w+)/)[1])).toEqual([
+    'TELEGRAM_BOT_TOKEN',
+    'ANTHROPIC_API_KEY',
+    'PATCHBAY_PORT',
+  ]);
+  expect(environment).toMatchObject({ TELEGRAM_TOKEN: 'a', XAI_API_KEY: 'c', REGION: 'f' });
+});
+
 test('a .env value is read as written, bare or in quotes', () => {
   const value = fc.stringMatching(/^[!#-&(-~][!#-~]*$/);
   const property = fc.property(

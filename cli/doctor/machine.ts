@@ -1,6 +1,6 @@
 // What a worker needs of its machine: git, the repos, their forges and a sandbox.
-import { existsSync } from 'node:fs';
-import { mkdir, mkdtemp, rm } from 'node:fs/promises';
+import { existsSync, rmSync } from 'node:fs';
+import { mkdir, mkdtemp } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { isAbsolute, join } from 'node:path';
 import { messageOf } from '../../base/log.ts';
@@ -23,12 +23,14 @@ interface Bench {
 /** Programs run as the worker would run them: with no terminal to ask for a password on. */
 async function atBench(look: (bench: Bench) => Promise<Verdict>): Promise<Verdict> {
   const bench = { spawner: new Spawner(), scratch: await mkdtemp(join(tmpdir(), 'patchbay-check-')) };
-  try {
-    return await look(bench);
-  } finally {
+  const clear = () => {
+    process.off('exit', clear);
     bench.spawner.close();
-    await rm(bench.scratch, { recursive: true, force: true });
-  }
+    rmSync(bench.scratch, { recursive: true, force: true });
+  };
+  // Nobody waits for a check that has run out of time.
+  process.setMaxListeners(0).on('exit', clear);
+  return look(bench).finally(clear);
 }
 
 async function lookAtRepo(
