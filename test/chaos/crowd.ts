@@ -73,10 +73,11 @@ export class Crowd {
   async #converse() {
     const number = this.talks.length;
     const dice = diceFor(this.#seed, `talk ${number}`);
+    const taps = diceFor(this.#seed, `taps ${number}`);
     const chat = number % 2 ? this.#world.telegram : this.#world.slack;
     const member = (offset: number) => chat.person(ADMIN + 1 + ((2 * number + offset) % (LAST_MEMBER - ADMIN)));
     const cast = { owner: member(0), colleague: member(1), stranger: chat.person(STRANGER + (number % 999)) };
-    const open = (person) => new Talk(chat.open(person, `C0000000${(number >> 1) % SLACK_CHANNELS}`), cast, dice);
+    const open = (person) => new Talk(chat.open(person, `C0000000${(number >> 1) % SLACK_CHANNELS}`), cast, taps);
     const talk = open(cast.owner);
     this.talks.push(talk);
     if (number % 20 < 2) {
@@ -102,6 +103,7 @@ export class Crowd {
   async #step(talk: Talk, dice: Dice) {
     const { colleague, stranger } = talk.cast;
     const ask = (as?) => this.#ask(talk, dice.weighted({ chat: 4, tool: 4, batch: 1, essay: 1 }), as);
+    const request = (wish: Wish) => this.#ask(talk, wish);
     const moment = () => setTimeout(dice.pick([0, 50, 400, 1500]));
     const steps = {
       ask: () => talk.untilSettled(ask()),
@@ -115,10 +117,15 @@ export class Crowd {
         await moment();
         await talk.untilSettled(first, ask(colleague));
       },
-      stop: async () => {
-        await talk.untilAcknowledged(this.#ask(talk, dice.pick(['endless', 'endless', 'tool', 'batch'])));
+      async stop() {
+        await talk.untilAcknowledged(request(dice.pick(['endless', 'endless', 'tool', 'batch'])));
         await moment();
         await talk.untilSettled(talk.say('stop', '/stop'));
+      },
+      async move() {
+        await talk.untilAcknowledged(talk.say('command', '/move'));
+        await moment();
+        await talk.untilSettled(request('tool'));
       },
       intrude: () => {
         this.#ask(talk, 'tool', stranger);
@@ -130,7 +137,7 @@ export class Crowd {
         return talk.untilSettled(talk.say('request', `req${++this.#requests} chat about ${secret}`));
       },
     };
-    await steps[dice.weighted({ ask: 7, steer: 3, queue: 2, stop: 4, intrude: 1, pasteSecret: 1 })]();
+    await steps[dice.weighted({ ask: 7, steer: 3, queue: 2, stop: 4, move: 2, intrude: 1, pasteSecret: 1 })]();
   }
 
   #ask(talk: Talk, wish: Wish, as?) {

@@ -9,6 +9,8 @@ import type { Blow } from './storm.ts';
 import type { Deed, Talk } from './talk.ts';
 import type { World } from './world.ts';
 
+const LEDGER_LINE = /^(\S+) (\d+) .*\/(worker\d)\/\S+ (.*)$/gm;
+
 export interface Conversation {
   id: string;
   stranger: string;
@@ -17,8 +19,8 @@ export interface Conversation {
   waitsFor?: string;
   deeds: Deed[];
   shown: (ShownMessage & { seenAtMs: number })[];
-  /** From the tool's own ledger. */
-  runs: { effect: string; atMs: number; worker: string }[];
+  /** From the tool's own ledger. `found` is the earlier runs whose edits were in the workspace. */
+  runs: { effect: string; atMs: number; worker: string; found: string[] }[];
   // The rest is from the database, oldest first.
   events: (SessionEvent & { seq: number; turn: number; attempt: number; atMs: number })[];
   states: { turn: number; attempt: number; status: string; worker: string; resumes: number; atMs: number }[];
@@ -48,10 +50,11 @@ export async function gatherEvidence(world: World, crowd: Crowd, blows: Blow[]):
     await Promise.all(tables.map(async ({ name }) => [name, await sql`table ${sql(name)}`])),
   );
   const states = await sql`select * from chaos.states order by id`;
-  const runs = [...read('ledger').matchAll(/^(\S+) (\d+) .*\/(worker\d)\//gm)].map(([, effect, atMs, worker]) => ({
+  const runs = [...read('ledger').matchAll(LEDGER_LINE)].map(([, effect, atMs, worker, found]) => ({
     effect,
     atMs: Number(atMs),
     worker,
+    found: found.split(' '),
   }));
 
   function conversationOf(talk: Talk): Conversation {

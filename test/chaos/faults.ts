@@ -37,12 +37,12 @@ const ON_MACHINE = {
   async kill(machine: Machine, wait) {
     await machine.end();
     await wait();
-    await machine.start();
+    await machine.restart();
   },
   async terminate(machine: Machine, wait) {
     await Promise.race([machine.end('SIGTERM'), wait()]);
     await machine.end();
-    await machine.start();
+    await machine.restart();
   },
   async freeze(machine: Machine, wait) {
     machine.signal('SIGSTOP');

@@ -3,6 +3,7 @@ import { setTimeout } from 'node:timers/promises';
 import type { Program } from '../support/program.ts';
 
 const RETRY_MS = 500;
+const RESTART_MS = 120_000;
 
 export class Machine {
   readonly name: string;
@@ -13,17 +14,39 @@ export class Machine {
   port: number | undefined;
   #wanted = false;
   #retired = false;
-  #starting: Promise<void> | undefined;
 
   constructor(name: string, program: Program) {
     this.name = name;
     this.program = program;
   }
 
-  /** Tries until it works: a gateway that finds no database exits. */
-  start() {
-    this.#starting ??= this.#start().finally(() => (this.#starting = undefined));
-    return this.#starting;
+  async start() {
+    const { program } = this;
+    const from = program.output.length;
+    await program.start();
+    this.port = Number(program.output.slice(from).match(/listening on http:\S+:(\d+)/)?.[1]);
+    this.#wanted = true;
+    program.child.once('exit', (code, signal) => {
+      this.port = undefined;
+      if (!this.#wanted) return;
+      this.crashes.push(`${this.name} ended unasked (${code ?? signal}): ${program.output.slice(-1500)}`);
+      void this.restart();
+    });
+  }
+
+  /** A gateway that finds no database exits, so this tries many times. One that never starts counts as a crash. */
+  async restart() {
+    const deadline = Date.now() + RESTART_MS;
+    while (!this.#retired && !this.program.running) {
+      try {
+        await this.start();
+      } catch (error) {
+        await this.program.kill();
+        if (Date.now() > deadline)
+          return void this.crashes.push(`${this.name} would not start: ${error.message.slice(-1500)}`);
+        await setTimeout(RETRY_MS);
+      }
+    }
   }
 
   async end(signal: NodeJS.Signals = 'SIGKILL') {
@@ -38,28 +61,5 @@ export class Machine {
 
   signal(signal: NodeJS.Signals) {
     this.program.child.kill(signal);
-  }
-
-  async #start() {
-    const { program } = this;
-    while (!this.#retired) {
-      const from = program.output.length;
-      try {
-        await program.start();
-      } catch {
-        await program.kill();
-        await setTimeout(RETRY_MS);
-        continue;
-      }
-      this.port = Number(program.output.slice(from).match(/listening on http:\S+:(\d+)/)?.[1]);
-      this.#wanted = true;
-      program.child.once('exit', (code, signal) => {
-        this.port = undefined;
-        if (!this.#wanted) return;
-        this.crashes.push(`${this.name} ended unasked (${code ?? signal}): ${program.output.slice(-1500)}`);
-        void this.start();
-      });
-      return;
-    }
   }
 }

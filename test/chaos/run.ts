@@ -16,6 +16,7 @@ function wholeNumber(text: string) {
 const {
   seed = randomInt(1, 1_000_000),
   faults,
+  minutes,
   sabotage,
 } = program
   .name('npm run chaos --')
@@ -25,6 +26,7 @@ const {
     `how many to inject (default: ${FAULTS.suite}, or ${FAULTS.sabotage} for each sabotage)`,
     wholeNumber,
   )
+  .option('--minutes <number>', 'heal and judge after this long, however many have been injected', wholeNumber)
   .addOption(
     new Option('--sabotage [names...]', 'break the product, and expect the checkers to say so').choices(
       Object.keys(SABOTAGES),
@@ -41,6 +43,7 @@ async function holds() {
   const { violations, report } = await runSuite({
     seed,
     faults: faults ?? FAULTS.suite,
+    minutes,
     onProgress: console.log,
     signal,
   });

@@ -30,10 +30,11 @@ interface Options {
   /** Is added to as the storm goes. */
   blows: Blow[];
   signal: AbortSignal;
+  endsAtMs: number;
 }
 
 /** Resolves when all is healed. It gives up early if nothing is being answered. */
-export async function storm({ seed, faults, kinds, answered, blows, signal }: Options) {
+export async function storm({ seed, faults, kinds, answered, blows, signal, endsAtMs }: Options) {
   const dice = diceFor(seed, 'deck');
   const inPlay = kinds.filter(({ long }) => !long || faults >= LONG_RUN);
   const claimed = new Set<string>();
@@ -59,7 +60,7 @@ export async function storm({ seed, faults, kinds, answered, blows, signal }: Op
     underWay.add(going);
   }
 
-  while (!signal.aborted && (dealt() < faults || underWay.size > 0)) {
+  while (!signal.aborted && Date.now() < endsAtMs && (dealt() < faults || underWay.size > 0)) {
     await setTimeout(dice.between(GAP_MS));
     if (dealt() >= faults) continue;
     const keepsUp = () => signal.aborted || answered() > dealt() * ANSWERS_PER_FAULT;

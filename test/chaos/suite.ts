@@ -22,12 +22,14 @@ const SHOWN_PER_CHECKER = 5;
 interface Options {
   seed: number;
   faults: number;
+  minutes?: number;
   sabotage?: Sabotage;
   onProgress?(line: string): void;
   signal?: AbortSignal;
 }
 
-export async function runSuite({ seed, faults, sabotage, onProgress, signal = new AbortController().signal }: Options) {
+export async function runSuite(options: Options) {
+  const { seed, faults, minutes = Infinity, sabotage, onProgress, signal = new AbortController().signal } = options;
   const startedAtMs = Date.now();
   const endings: (() => unknown)[] = [];
   try {
@@ -45,7 +47,15 @@ export async function runSuite({ seed, faults, sabotage, onProgress, signal = ne
     );
 
     const kinds = faultKinds(world, crowd).filter(({ name }) => sabotage?.needs?.test(name) ?? true);
-    await storm({ seed, faults, kinds, answered: () => crowd.answered, blows, signal });
+    await storm({
+      seed,
+      faults,
+      kinds,
+      answered: () => crowd.answered,
+      blows,
+      signal,
+      endsAtMs: Date.now() + minutes * 60_000,
+    });
     crowd.leave();
     await untilAtRest(world, crowd, signal);
     signal.throwIfAborted();

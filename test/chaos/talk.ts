@@ -10,8 +10,7 @@ export interface Deed {
   by: string;
   /** A request's name, a command, or a button's label. */
   what: string;
-  /** For a tap: the button, and the call on its card. */
-  action?: string;
+  /** For a tap: the call on its card. */
   effect?: string;
   atMs: number;
   /** A little after the platform was acknowledged. */
@@ -36,7 +35,7 @@ export class Talk {
   /** What people here are waiting for. Nothing, once they have gone. */
   waitsFor: string | undefined;
   readonly #dice: Dice;
-  readonly #decided = new Set<string>();
+  readonly #considered = new Set<string>();
   #endings = 0;
   #wake = () => {};
 
@@ -58,8 +57,12 @@ export class Talk {
     for (const message of messages) {
       if (!this.seenAtMs.has(message.id)) this.seenAtMs.set(message.id, Date.now());
       for (const request of answeredIn(message.text)) this.answered.add(request);
-      const allow = message.buttons.find(({ label }) => label === 'Allow');
-      if (allow && !this.#decided.has(allow.action)) void this.#decide(message, allow.action);
+      const [first] = message.buttons;
+      if (!first || this.#considered.has(first.action)) continue;
+      this.#considered.add(first.action);
+      if (first.label === 'Allow') void this.#decide(message);
+      if (first.label === 'Wait' && this.#dice.chance(0.5))
+        this.#tap(message, this.#dice.pick(['Wait', 'Move']), this.cast.owner);
     }
     this.#endings = messages.filter(({ text }) => [STOPPED, NOT_RUNNING, GAVE_UP].some((end) => end.test(text))).length;
     this.#wake();
@@ -83,23 +86,24 @@ export class Talk {
   }
 
   /** Whoever asked decides. Others who have no say may try first. */
-  async #decide(card: ShownMessage, key: string) {
-    this.#decided.add(key);
+  async #decide(card: ShownMessage) {
     const dice = this.#dice;
     const { owner, colleague, stranger } = this.cast;
     const effect = effectIn(card.text);
     const isTheirs = this.deeds.some(({ what, by }) => by === colleague.id && effect.startsWith(`${what}fx`));
     const [asker, other] = isTheirs ? [colleague, owner] : [owner, colleague];
-    const tap = (label: string, as: FakePerson) => {
-      const { action } = card.buttons.find((button) => button.label === label);
-      this.#note({ kind: 'tap', by: as.id, what: label, action, effect }, this.thread.click(card, label, { as }));
-    };
+    const tap = (label: string, as: FakePerson) => this.#tap(card, label, as);
 
     if (dice.chance(0.3)) tap('Allow', dice.pick([other, stranger]));
     await setTimeout(dice.pick([0, 200, 200, 1000, 1000, 5000]));
     tap(dice.weighted({ Allow: 6, Deny: 3, 'Always allow': 1 }), asker);
     // Second thoughts come too late.
     if (dice.chance(0.2)) tap(dice.pick(['Allow', 'Deny']), asker);
+  }
+
+  #tap(message: ShownMessage, label: string, as: FakePerson) {
+    const deed = { kind: 'tap', by: as.id, what: label, effect: effectIn(message.text) } as const;
+    this.#note(deed, this.thread.click(message, label, { as }));
   }
 
   #note(fields: Omit<Deed, 'atMs'>, arrival: FakeArrival) {

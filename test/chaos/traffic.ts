@@ -1,5 +1,5 @@
 // How much real work a run saw. Checkers find nothing in an idle system, so too little is a failure.
-import { callsIn, eventsOf, pairs, requestsOf } from './checkers/reading.ts';
+import { callsIn, eventsOf, movesIn, pairs, requestsOf } from './checkers/reading.ts';
 import type { Conversation, Evidence } from './evidence.ts';
 import { ANSWERS_PER_FAULT } from './storm.ts';
 import { answeredIn } from './words.ts';
@@ -33,11 +33,7 @@ const MEASURES: Record<string, [count: (conversation: Conversation) => number, p
     0,
   ],
   'turns given up after bounded tries': [turns('failed'), 0],
-  'sessions moved': [
-    ({ states }) =>
-      pairs(states.filter(({ worker }) => worker)).filter(([from, to]) => from.worker !== to.worker).length,
-    0,
-  ],
+  'sessions moved': [(each) => movesIn(each).length, 0.01],
 };
 
 export function trafficIn({ conversations, blows }: Evidence, faults: number) {

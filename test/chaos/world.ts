@@ -10,7 +10,6 @@ import { startCluster } from '../support/postgres-cluster.ts';
 import { Program } from '../support/program.ts';
 import { makeRepo, scratchFolder } from '../support/scratch.ts';
 import { ADMIN } from '../support/stack.ts';
-import { until } from '../support/until.ts';
 import { Machine } from './machine.ts';
 import { Mind } from './mind.ts';
 import { Wire } from './wire.ts';
@@ -23,9 +22,9 @@ export const LEASE_MS = 15_000;
 
 export type World = Awaited<ReturnType<typeof startWorld>>;
 
-/** The one tool. It notes each run in a ledger that no kill, move or restore can touch, and prints a secret. */
+/** The one tool. It notes each run in a ledger that no kill or move can touch, edits the workspace and prints a secret. */
 const effectScript = (folder: string) => `#!/bin/sh
-echo "$1 $(date +%s%3N) $PWD" >> ${folder}/ledger
+echo "$1 $(date +%s%3N) $PWD $(cat work.txt 2>/dev/null | xargs)" >> ${folder}/ledger
 env >> ${folder}/tool-environments
 echo "$1" >> work.txt
 sleep "$2"
@@ -86,13 +85,7 @@ export async function startWorld({
     const home = { PATCHBAY_HOME: join(folder, name) };
     const machine = new Machine(name, new Program([command], { bin, cwd: folder, env: { ...home, ...env } }));
     atEnd(() => machine.retire());
-    let started = false;
-    void machine.start().then(() => (started = true));
-    await until(
-      () => started,
-      () => `${name} to start:\n${machine.program.output.slice(-2000)}`,
-      120_000,
-    );
+    await machine.start();
     return machine;
   }
   const ids = (numbers: number[]) =>
@@ -112,6 +105,7 @@ export async function startWorld({
       PATCHBAY_DATABASE_URL: wires.database.reroute(databaseUrl),
       PATCHBAY_PORT: '0',
       PATCHBAY_LEASE_SECONDS: String(LEASE_MS / 1000),
+      PATCHBAY_MOVE_AFTER_SECONDS: String(LEASE_MS / 1000),
       PATCHBAY_ADMIN_TOKEN: ADMIN_TOKEN,
       PATCHBAY_ADMINS: ids([ADMIN]),
       PATCHBAY_MEMBERS: ids(Array.from({ length: LAST_MEMBER - ADMIN }, (_, index) => ADMIN + 1 + index)),
@@ -127,12 +121,11 @@ export async function startWorld({
     const links = await Promise.all(inOrder.map((gateway) => wireTo(() => gateway.port)));
     const toModel = await wireTo(portOf(model.url));
     const machine = await launch(name, 'worker', {
-      PATCHBAY_GATEWAY_URL: links
-        .slice(0, 1)
-        .map(({ port }) => `http://127.0.0.1:${port}`)
-        .join(),
+      PATCHBAY_GATEWAY_URL: links.map(({ port }) => `http://127.0.0.1:${port}`).join(),
       PATCHBAY_WORKER_TOKEN: token,
       PATCHBAY_REPOS: repo,
+      // The first keeps its sessions unless someone moves them.
+      PATCHBAY_POOLED: String(index > 0),
       // In a sandbox the tool could not reach the ledger.
       PATCHBAY_SANDBOX: 'off',
       ANTHROPIC_API_KEY: MODEL_KEY,

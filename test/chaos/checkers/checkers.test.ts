@@ -51,7 +51,7 @@ function soundRun(platform = 'slack') {
       state(2, 1, 'stopped', 82),
     ],
     approvals: [{ id: 'ask_1', callId: 'call_1', outcome: 'allow', by: ann }],
-    runs: [{ effect: 'req1fx0', worker: 'worker1', atMs: 45 }],
+    runs: [{ effect: 'req1fx0', worker: 'worker1', atMs: 45, found: [] }],
     shown: [shown('Run this? ./effect.sh req1fx0 0', 25), shown(answer, 65), shown('Stopped by Ann.', 85)],
     outbox: [1, 2, 3].map((id) => ({ id, state: 'sent', partsSent: 1 })),
   };
@@ -89,6 +89,7 @@ const DOCTORED = {
   'database-is-truth': {
     'shows ans7p0, which the log does not have': ({ talk }) => set(talk.shown[1], { text: 'ans7p0' }),
     'turn 1 failed: index.lock': ({ event }) => set(event(8), { outcome: 'failed', error: 'index.lock exists' }),
+    'the edit of req1fx0 was gone': ({ event }) => set(event(5), { seq: 99 }),
     'req1fx0 failed': ({ event }) => set(event(6), { outcome: 'error' }),
   },
   'one-owner': {

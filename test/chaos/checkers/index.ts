@@ -5,6 +5,7 @@ import { nothingIsStuck, processesEndTheirWork, stopsHold } from './control.ts';
 import { outboxMatchesChat, shownOnceInOrder, withinPlatformLimits } from './delivery.ts';
 import {
   answeredOnceOrExplained,
+  editsSurvive,
   enteredInOrder,
   nothingShownIsForgotten,
   recoversUnaided,
@@ -21,7 +22,7 @@ import {
 
 export const CHECKERS = {
   'commit-then-acknowledge': [storedBeforeAcknowledged, answeredOnceOrExplained, enteredInOrder],
-  'database-is-truth': [nothingShownIsForgotten, recoversUnaided],
+  'database-is-truth': [nothingShownIsForgotten, editsSurvive, recoversUnaided],
   'one-owner': [logIsOneLine, onlyTheOwnerActs, attemptsOutliveGateways],
   'no-effect-twice': [runsOnceAndOnRecord, resultsAreTrue, resumesAreBounded],
   'approvals-bind': [runsOnlyIfAllowed, oneTapDecides],

@@ -1,7 +1,7 @@
 // Promises 1 and 2: what was acknowledged is stored, counts once, and survives.
 import { textOf } from '../../../protocol/events.ts';
 import { answeredIn, GAVE_UP, paragraphsIn, requestsIn, STOPPED } from '../words.ts';
-import { callsIn, entriesOf, eventsOf, inEach, pairs, requestsOf } from './reading.ts';
+import { callsIn, entriesOf, eventsOf, inEach, movesIn, pairs, requestsOf } from './reading.ts';
 
 export const storedBeforeAcknowledged = inEach(function* ({ deeds, inbox, stranger }) {
   for (const person of new Set(deeds.map(({ by }) => by).filter((by) => by !== stranger))) {
@@ -55,6 +55,23 @@ export const nothingShownIsForgotten = inEach(function* (conversation) {
   for (const { text } of conversation.shown) {
     const [stray] = paragraphsIn(text).filter((paragraph) => !logged.includes(paragraph));
     if (stray) yield `the chat shows ${stray}, which the log does not have`;
+  }
+});
+
+/** Only a move from a worker that is gone may lose an edit, and that move says so. */
+export const editsSurvive = inEach(function* (conversation) {
+  const calls = callsIn(conversation);
+  for (const {
+    effect,
+    starts: [start],
+    runs: [run],
+  } of calls.filter(({ starts, runs }) => starts[0] && runs[0])) {
+    const since = movesIn(conversation).findLast(({ seq, value }) => seq < start.seq && !value.whole)?.seq ?? 0;
+    const made = calls.filter(
+      ({ results: [result] }) => result?.outcome === 'ok' && result.seq > since && result.seq < start.seq,
+    );
+    const lost = made.find((earlier) => !run.found.includes(earlier.effect));
+    if (lost) yield `the edit of ${lost.effect} was gone when ${effect} ran`;
   }
 });
 

@@ -1,4 +1,5 @@
 // What several checkers need to read out of a conversation.
+import { MOVED_KEY } from '../../../protocol/checkpoints.ts';
 import { callsOf, textOf } from '../../../protocol/events.ts';
 import type { Conversation, Evidence } from '../evidence.ts';
 import { effectIn, replyIn, requestsIn } from '../words.ts';
@@ -22,6 +23,9 @@ export const overall =
     [...check(evidence)].map((problem) => ({ problem }));
 
 export const eventsOf = ({ events }: Conversation, type: string) => events.filter((event) => event.type === type);
+
+export const movesIn = (conversation: Conversation) =>
+  eventsOf(conversation, 'state').filter(({ key }) => key === MOVED_KEY);
 
 /** What members asked for, in the order that they said it. */
 export const requestsOf = ({ deeds, stranger }: Conversation) =>

@@ -1,6 +1,6 @@
 // Promises 3 and 7: one writer at a time, and a log that makes a valid transcript.
 import { LEASE_MS } from '../world.ts';
-import { callsIn, eventsOf, inEach, overall, pairs, replyOf } from './reading.ts';
+import { callsIn, eventsOf, inEach, movesIn, overall, pairs, replyOf } from './reading.ts';
 
 export const logIsOneLine = inEach(function* ({ events }) {
   for (const [before, event] of pairs(events)) {
@@ -44,7 +44,7 @@ export const attemptsOutliveGateways = inEach(function* (conversation, { blows }
       ({ interrupts, target, fromMs, toMs }) =>
         interrupts && target === worker && fromMs < next.atMs && toMs > running.atMs,
     );
-    const wasMoved = conversation.deeds.some(({ what, atMs }) => what === '/move' && atMs < next.atMs);
+    const wasMoved = movesIn(conversation).some((move) => move.turn === turn && move.attempt === attempt);
     // A lease is counted from the start of its transaction, which may have waited for a lock.
     const mayHaveLapsed = next.atMs - running.atMs > LEASE_MS / 2;
     if (wasBegun && !wasKilled && !wasMoved && !mayHaveLapsed)
