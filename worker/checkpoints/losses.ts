@@ -1,38 +1,47 @@
 // What a new clone lacks of the session's earlier work, in words for the chat and for the model.
-import { BUNDLE_KEY, Checkpoint, FORKED_FROM_KEY, MOVED_KEY, Moved, SHELVED_KEY } from '../../protocol/checkpoints.ts';
+import { BUNDLE_KEY, FORKED_FROM_KEY, MOVED_KEY, Moved, SHELVED_KEY } from '../../protocol/checkpoints.ts';
 import { type EventOf, type SessionEvent, unwrap } from '../../protocol/events.ts';
 import { inlineCode, shorten } from '../../protocol/markdown.ts';
 import type { Visit } from '../engine.ts';
-import { BUNDLE, firstCheckpoint, isCheckpoint, isSame } from './history.ts';
+import { BUNDLE, firstCheckpoint, isCheckpoint, isSame, LATEST } from './history.ts';
 
 const MAX_LISTED = 10;
 const NEVER_WRITE = ['web_fetch', 'web_search', 'http'];
-const FRESH =
-  'The files are a fresh copy. Ignored ones, such as builds, may be missing, and no earlier process is running.';
 
 type Logged = Pick<Visit, 'log'>;
 
-/** Whether all that had been done to the files by this event is in the stored checkpoint, or was reported before. */
-function isAccountedFor(event: SessionEvent, stored: Checkpoint | undefined): boolean {
-  if (event.type !== 'state') return event.type === 'workspace_created';
-  if (isCheckpoint(event)) return !!stored && isSame(Checkpoint.parse(event.value), stored);
-  if (event.key === MOVED_KEY) return Moved.parse(event.value).whole;
-  return event.key === FORKED_FROM_KEY || (event.key === SHELVED_KEY && event.value === 'removed');
-}
+const isState = (event: SessionEvent, key: string) => event.type === 'state' && event.key === key;
 
-function lostSince(visit: Logged): SessionEvent[] {
-  const { log } = visit;
+/** Whether the worker that had the clone has vouched, with this event, that the stored checkpoint holds all of it. */
+const vouches = (event: SessionEvent) =>
+  isState(event, MOVED_KEY) ||
+  isState(event, FORKED_FROM_KEY) ||
+  (event.type === 'state' && event.key === SHELVED_KEY && event.value === 'removed');
+
+/** What happened in the last clone after its files were stored. */
+function unstored(visit: Logged): SessionEvent[] {
+  const since = visit.log.slice(visit.log.findLastIndex(({ type }) => type === 'workspace_created'));
+  // Whatever follows the loss of that clone was said by workers that never saw it.
+  const lostAt = since.findIndex(
+    (event) => event.type === 'state' && event.key === MOVED_KEY && !Moved.parse(event.value).whole,
+  );
+  const life = lostAt < 0 ? since : since.slice(0, lostAt);
+
   const stored = BUNDLE.get(visit)?.at ?? firstCheckpoint(visit);
+  const isStored = (event: SessionEvent) => {
+    const at = LATEST.get({ log: [event] });
+    return !!at && !!stored && isSame(at, stored);
+  };
   // One that an errand stored is not among the log's checkpoints, and stands where its bundle does.
-  const unlisted = !log.some((event) => isCheckpoint(event) && isAccountedFor(event, stored));
-  const isBundle = (event: SessionEvent) => event.type === 'state' && event.key === BUNDLE_KEY;
-  return log.slice(log.findLastIndex((event) => isAccountedFor(event, stored) || (unlisted && isBundle(event))) + 1);
+  const marks = life.some(isStored) ? isStored : (event: SessionEvent) => isState(event, BUNDLE_KEY);
+  return life.slice(life.findLastIndex((event) => marks(event) || vouches(event)) + 1);
 }
 
 /** For a session that had a clone before. `restored` says whether its stored checkpoint is in the new one. */
-export function noticeOfLosses(visit: Logged, restored: boolean): EventOf<'notice'> {
-  const say = (words: string) => ({ type: 'notice', user: words, model: `${FRESH} ${words}` }) as const;
-  const later = lostSince(visit);
+export function noticeOfLosses(visit: Logged, restored: boolean, root: string): EventOf<'notice'> {
+  const fresh = `The files are a fresh copy, in ${root}. Ignored ones, such as builds, may be missing, and no earlier process is running.`;
+  const say = (words: string) => ({ type: 'notice', user: words, model: `${fresh} ${words}` }) as const;
+  const later = unstored(visit);
   const steps = later
     .map(unwrap)
     .flatMap((event) => (event.type === 'tool_started' && !NEVER_WRITE.includes(event.tool) ? event : []));
@@ -41,7 +50,7 @@ export function noticeOfLosses(visit: Logged, restored: boolean): EventOf<'notic
     return say(
       `This session’s files are not on this worker, so it has a fresh checkout. Earlier edits and commits are not in it.${listOf(steps)}`,
     );
-  if (!changed) return { type: 'notice', model: FRESH };
+  if (!changed) return { type: 'notice', model: fresh };
   return say(
     `This session’s files came back from its last stored checkpoint. Changes made after that are missing.${listOf(steps)}`,
   );

@@ -233,18 +233,18 @@ export class Workspace {
     await cloning.get(folder)?.catch(() => {});
     const present = this.exists && !existsSync(join(folder, UNFURNISHED));
     if (!present) await this.#checkOut();
-    this.#announce();
     const root = await this.#realRoot();
+    this.#announce(root);
     if (present && turn.record && !this.inPlace) await removeStaleLocks(root, this.branch);
     return root;
   }
 
   /** Puts a new clone in the log. An errand cannot, so one that it made is announced by the next attempt. */
-  #announce(): void {
+  #announce(root: string): void {
     const { record, log } = this.#options.turn;
     const stamp = record && stampOf(this.folder);
     if (!record || !stamp || stamp.id === CHECKOUT.get({ log })) return;
-    if (lastEvent(log, 'workspace_created') && !this.inPlace) record(noticeOfLosses({ log }, stamp.restored));
+    if (lastEvent(log, 'workspace_created') && !this.inPlace) record(noticeOfLosses({ log }, stamp.restored, root));
     CHECKOUT.set({ record }, stamp.id);
     record({ type: 'workspace_created', branch: this.branch });
   }
