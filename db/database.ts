@@ -103,5 +103,10 @@ export class Database {
   }
 }
 
+const OUTAGE = /^(ECONN\w+|EPIPE|CONNECT\w+|QUE\w+_TIMEOUT|08...|25006|25P03|40P01|53...|55P03|57P0.)$/;
+
+/** Whether the database was away, full or busy, so that the same may well work later. */
+export const isOutage = (error: unknown) => OUTAGE.test(codeOf(error) ?? '');
+
 /** Whether the database refused the data itself, so that trying again cannot help. */
 export const isDataError = (error: unknown) => /^(22|23|54)...$/.test(codeOf(error) ?? '');

@@ -33,7 +33,13 @@ export class Listener {
       ...PATIENCE,
       max: 1,
       max_lifetime: null,
-      onnotify: (channel, payload) => this.#channels.get(channel)?.onPayload(payload),
+      onnotify: (channel, payload) => {
+        try {
+          this.#channels.get(channel)?.onPayload(payload);
+        } catch (err) {
+          log?.error({ err }, 'Could not act on a notification');
+        }
+      },
       onclose: () => {
         this.#lost = true;
         this.#alarm.abort();

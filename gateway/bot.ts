@@ -1,4 +1,5 @@
 // One gateway at a time listens and sends for each bot, so that order and rate limits hold. A lease says which.
+import { setMaxListeners } from 'node:events';
 import type { Adapter } from '../adapters/adapter.ts';
 import { pause, SECOND_MS } from '../base/clock.ts';
 import { messageOf } from '../base/log.ts';
@@ -12,10 +13,12 @@ const RENEW_MS = 2 * SECOND_MS;
 const RETRY_MS = SECOND_MS;
 
 const leaseOf = ({ platform }: Adapter) => `bot:${platform}`;
+/** The home's lock proves that its last process is gone, so a restart need not wait for its own lease. */
+const holderOf = ({ peers, id }: Context) => peers?.leaseHolder ?? id;
 
 /** Runs the bot whenever this gateway can get its lease, until the gateway stops. */
 export async function runBot(context: Context, adapter: Adapter): Promise<void> {
-  const { db, id, log, signals, stopping } = context;
+  const { db, log, signals, stopping } = context;
   let alarm = new AbortController();
   signals.on('handover', stopping, () => alarm.abort());
   stopping.addEventListener('abort', () => alarm.abort(), { once: true });
@@ -29,18 +32,15 @@ export async function runBot(context: Context, adapter: Adapter): Promise<void> 
   if (!db.shared) return;
   await db
     .urgently(async (tx) => {
-      await releaseLease(tx, leaseOf(adapter), id);
+      await releaseLease(tx, leaseOf(adapter), holderOf(context));
       await signals.broadcast(tx, { type: 'handover' });
     })
     .catch((error) => log.warn(`Could not hand over the ${adapter.platform} bot: ${messageOf(error)}`));
 }
 
-/**
- * Nothing, if the database did not say. The holder is the home, whose lock proves that its last process is gone, so a
- * restart need not wait.
- */
-const hold = ({ db, id }: Context, adapter: Adapter) =>
-  db.urgently((tx) => holdLease(tx, leaseOf(adapter), id, LEASE_MS)).catch(() => undefined);
+/** Nothing, if the database did not say. */
+const hold = (context: Context, adapter: Adapter) =>
+  context.db.urgently((tx) => holdLease(tx, leaseOf(adapter), holderOf(context), LEASE_MS)).catch(() => undefined);
 
 /** The lease is kept until the last send is recorded, or the next holder would send that message again. */
 async function serve(context: Context, adapter: Adapter, leasedAt: number): Promise<void> {
@@ -49,6 +49,7 @@ async function serve(context: Context, adapter: Adapter, leasedAt: number): Prom
   if (stopping.aborted) return;
   const lease = new AbortController();
   const tenure = new AbortController();
+  setMaxListeners(0, tenure.signal);
   const end = () => {
     bots.delete(platform);
     tenure.abort();

@@ -64,10 +64,6 @@ export class LiveBoard {
     if (!until.aborted) for (const conversationId of this.ownUnder(topic)) watcher(conversationId);
   }
 
-  watch(until: AbortSignal, watcher: Watcher): void {
-    for (const platform of ['api', 'slack', 'telegram']) this.follow(platform, until, watcher);
-  }
-
   #change(shown: Map<string, Live>, conversationId: string, live: Live | undefined): boolean {
     if (live) shown.set(conversationId, live);
     else if (!shown.delete(conversationId)) return false;

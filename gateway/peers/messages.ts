@@ -41,6 +41,7 @@ export const Body = z.discriminatedUnion('type', [
 export type Body = z.infer<typeof Body>;
 
 export const Message = z.object({
+  gatewayId: z.string(),
   /** Counts up from 1, so that a lost message shows. */
   seq: z.number(),
   /** The last `seq` that the sender had heard from each of the others. */

@@ -11,6 +11,7 @@ import { until } from '../../test/support/until.ts';
 import { transact } from '../sessions/transact.ts';
 import { atBotHolder } from './deliveries.ts';
 import { partJoiner, toParts } from './messages.ts';
+import { Peers } from './peers.ts';
 
 test('any text is cut into parts that fit a notification, and joined again', () => {
   const texts = fc.tuple(fc.string({ unit: 'binary' }), fc.nat(2000)).map(([text, times]) => text.repeat(times));
@@ -149,6 +150,16 @@ describe.runIf(hasPostgres)('two gateways', () => {
     await until(() => stored.includes('held on a'));
     expect(stored).toEqual(expect.arrayContaining(['unheld on b', 'held on a', 'refused on b']));
     expect(stored).not.toContain('unheld on a');
+  });
+
+  test('gateways whose homes are copies of one do not hold leases in one name', async () => {
+    const twin = new Peers({ ...a.context, db: b.context.db }, 'twins');
+    const original = new Peers(a.context, 'twins');
+    await original.join();
+    expect(original.leaseHolder).toBe(a.context.id);
+    await twin.join();
+    await until(() => twin.any && original.any);
+    expect(new Set([a.context.id, original.leaseHolder, twin.leaseHolder]).size).toBe(3);
   });
 
   test('what was signalled and relayed while a gateway could not listen reaches it afterwards', async () => {

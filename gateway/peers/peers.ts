@@ -30,6 +30,7 @@ export class Peers extends EventEmitter<Events> {
   readonly #id = newId('run');
   readonly #known = new Map<string, Peer>();
   #seq = 0;
+  #hasTwin = false;
 
   constructor(context: Context, channel: string) {
     super();
@@ -43,6 +44,11 @@ export class Peers extends EventEmitter<Events> {
 
   get any(): boolean {
     return this.#known.size > 0;
+  }
+
+  /** Who holds our leases: the home, unless a copy of it is running too, which would then hold them as well. */
+  get leaseHolder(): string {
+    return this.#hasTwin ? this.#id : this.#context.id;
   }
 
   /** The number of the message that was sent last. */
@@ -67,9 +73,9 @@ export class Peers extends EventEmitter<Events> {
 
   /** Never fails: the others notice a lost message at the next one. */
   async send(body: Body): Promise<void> {
-    const { db, log } = this.#context;
+    const { db, log, id: gatewayId } = this.#context;
     const heard = Object.fromEntries([...this.#known].map(([id, { seq }]) => [id, seq]));
-    const parts = toParts(this.#id, JSON.stringify({ seq: ++this.#seq, heard, body } satisfies Message));
+    const parts = toParts(this.#id, JSON.stringify({ gatewayId, seq: ++this.#seq, heard, body } satisfies Message));
     await db
       .urgently((tx) => notify(tx, this.#channel, parts))
       .catch((err) => log.debug({ err }, 'Could not reach the other gateways'));
@@ -81,7 +87,13 @@ export class Peers extends EventEmitter<Events> {
     return sent;
   }
 
-  #receive(from: string, { seq, heard, body }: Message): void {
+  #receive(from: string, { gatewayId, seq, heard, body }: Message): void {
+    if (gatewayId === this.#context.id && !this.#hasTwin) {
+      this.#hasTwin = true;
+      this.#context.log.error(
+        'Another gateway has a copy of this home. Delete gateway-id from one home, and restart it.',
+      );
+    }
     const isInStep = this.#known.get(from)?.seq === seq - 1;
     if (!isInStep || body.type === 'hello' || body.type === 'goodbye') this.#forget(from);
     if (body.type === 'goodbye') return;
