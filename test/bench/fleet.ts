@@ -170,7 +170,7 @@ try {
   console.log('Nothing was lost.');
 } finally {
   finishedAt ??= performance.now();
-  for (const { output } of gateways) 
+  for (const { output } of gateways)
     for (const line of output.match(/^.*"level":[45]0.*$/gm)?.slice(0, 3) ?? []) console.error(line.slice(0, 400));
   await Promise.all([...gateways.map((gateway) => gateway.kill()), world.closeFakes(), sql.end({ timeout: 0 })]);
   await cluster.stop();
