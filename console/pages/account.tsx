@@ -109,7 +109,7 @@ function Tokens() {
 export function AccountPage() {
   const { person, role, isAdmin } = useMe();
   return (
-    <Page title="Account" about={`You are signed in as ${person.name} (${person.id}), with the role of ${role}.`}>
+    <Page title="Account" about={`Signed in as ${person.name}. Your id is ${person.id}, and your role is ${role}.`}>
       <Section title="Signed-in browsers">
         <List
           query={useList('sign-ins', SignIn)}

@@ -50,7 +50,7 @@ function Queue({ queue, sessions, workers }: Overview) {
 function Check({ name, ok, children }: { name: string; ok: boolean; children: ReactNode }) {
   return (
     <li className="flex items-baseline gap-2.5 py-2.5">
-      <span role="img" aria-label={ok ? 'Well' : 'Not well'} className="translate-y-px">
+      <span role="img" aria-label={ok ? 'Well' : 'Not well'} className="flex h-5.5 items-center self-start">
         <Jack tone={ok ? 'good' : 'bad'} />
       </span>
       <span className="font-medium">{name}</span>

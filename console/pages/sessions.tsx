@@ -25,7 +25,10 @@ function Row({ session }: { session: ListedSession }) {
       <div className="grid min-w-0 flex-1 grid-cols-[auto_1fr_auto] items-center gap-x-3 gap-y-0.5 md:grid-cols-[1fr_5.5rem_3.5rem_5rem]">
         <p className="col-span-3 flex min-w-0 items-center gap-2 md:col-span-1">
           {pinned && <Pin aria-label="Pinned" className="size-3.5 shrink-0 text-accent" />}
-          <Link href={`/sessions/${id}`} className="truncate font-medium after:absolute after:inset-0">
+          <Link
+            href={`/sessions/${id}`}
+            className="line-clamp-2 font-medium wrap-anywhere after:absolute after:inset-0 md:line-clamp-1"
+          >
             {titleOf(session)}
           </Link>
           {archived && <Badge>Archived</Badge>}

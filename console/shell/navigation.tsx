@@ -62,6 +62,13 @@ function Entry({ place: { path, label, icon: Icon }, onClick }: { place: Place; 
   );
 }
 
+/** Leaves no draft or fetched page behind for whoever uses this browser next. */
+async function signOut() {
+  await send('POST', 'sign-out');
+  sessionStorage.clear();
+  location.assign('/');
+}
+
 function Account({ onLeave }: { onLeave?(): void }) {
   const { person, role } = useMe();
   return (
@@ -71,7 +78,7 @@ function Account({ onLeave }: { onLeave?(): void }) {
         <p className="text-xs text-faint">{capitalise(role)} · Account</p>
       </Link>
       <ThemeButton />
-      <IconButton icon={LogOut} label="Sign out" onClick={() => act(() => send('POST', 'sign-out'))} />
+      <IconButton icon={LogOut} label="Sign out" onClick={() => act(signOut)} />
     </div>
   );
 }
@@ -119,7 +126,7 @@ export function TabBar() {
   const { main, team } = usePlaces();
   const showMore = () =>
     openDialog((close) => (
-      <Dialog title="More" onClose={close}>
+      <Dialog casual title="More" onClose={close}>
         <nav aria-label="More" className="-mx-2 -mt-2 grid grid-cols-2 gap-1">
           {[...main.slice(PHONE_TABS), ...team].map((place) => (
             <Entry key={place.path} place={place} onClick={close} />

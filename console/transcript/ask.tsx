@@ -24,7 +24,9 @@ export function AskBody({ ask }: { ask: Ask }) {
       <p className="font-semibold wrap-anywhere whitespace-pre-line">{titleOf(ask)}</p>
       {ask.kind === 'plan' && <Markdown text={ask.plan} />}
       {ask.kind === 'tool' && <Source {...ask.detail} />}
-      {ask.kind === 'tool' && ask.notes.length > 0 && <p className="text-sm text-soft">{ask.notes.join(' ')}</p>}
+      {ask.kind === 'tool' && ask.notes.length > 0 && (
+        <p className="text-sm text-soft">{visible(ask.notes.join(' '))}</p>
+      )}
     </>
   );
 }
@@ -92,8 +94,8 @@ export function OpenApproval({ approval, heading }: { approval: PendingApproval;
               Always allow covers <Code>{visible(ask.rules.join(', '))}</Code> for this session.
             </>
           )}
-          {ask.kind === 'question' && 'You can also reply in your own words.'}
-          {ask.kind === 'plan' && 'Or reply with what to change.'}
+          {ask.kind === 'question' && `${options.length > 0 ? 'Or reply' : 'Reply'} in the chat, in your own words.`}
+          {ask.kind === 'plan' && 'Or reply in the chat with what to change.'}
         </p>
       </div>
     </AskCard>

@@ -4,7 +4,8 @@ import { type ReactNode, useState } from 'react';
 import { z } from 'zod';
 import type { TranscriptItem } from '../../protocol/api/transcript.ts';
 import type { Decision } from '../../protocol/ask.ts';
-import { visible } from '../../protocol/markdown.ts';
+import { Todo } from '../../protocol/chat.ts';
+import { literal, visible } from '../../protocol/markdown.ts';
 import { capitalise, formatElapsed } from '../format.ts';
 import { Markdown } from '../markdown/markdown.tsx';
 import { Source } from '../markdown/source.tsx';
@@ -81,6 +82,14 @@ function Input({ name, input }: ItemOf<'tool'>) {
   }
   if (name === 'write' && typeof input.content === 'string')
     return <Source text={`${input.path}\n\n${input.content}`} />;
+  const todos = name === 'todo' && Todo.array().safeParse(input.items).data;
+  if (todos) {
+    return (
+      <Markdown
+        text={todos.map(({ text, status }) => `- [${status === 'done' ? 'x' : ' '}] ${literal(text)}`).join('\n')}
+      />
+    );
+  }
   if (name === 'bash' && typeof input.command === 'string') return <Source text={input.command} />;
   return <Source text={JSON.stringify(input, null, 2)} />;
 }

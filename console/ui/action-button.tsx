@@ -7,5 +7,6 @@ type Props = ComponentProps<typeof Button> & { run(): Promise<unknown>; done?: s
 /** A button that makes a change, and spins until that is made. */
 export function ActionButton({ run, done, ...button }: Props) {
   const [busy, start] = useTransition();
-  return <Button busy={busy} onClick={() => start(() => act(run, done))} {...button} />;
+  // By the second click of a double click, another row's button may have moved under the pointer.
+  return <Button busy={busy} onClick={({ detail: clicks }) => clicks < 2 && start(() => act(run, done))} {...button} />;
 }

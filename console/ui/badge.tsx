@@ -43,7 +43,7 @@ export function Jack({ tone, pulses }: { tone: Tone; pulses?: boolean }) {
 /** The state of something, in a word. */
 export function Status({ children, ...jack }: { tone: Tone; pulses?: boolean; children: ReactNode }) {
   return (
-    <span className="inline-flex items-center gap-1.5 text-sm whitespace-nowrap text-soft">
+    <span className="inline-flex items-center gap-1.5 align-top text-sm whitespace-nowrap text-soft">
       <Jack {...jack} />
       {children}
     </span>

@@ -12,12 +12,14 @@ interface DialogProps {
   title: string;
   about?: ReactNode;
   wide?: boolean;
+  /** It holds nothing to lose, so a tap beside it closes it. */
+  casual?: boolean;
   onClose(): void;
   children?: ReactNode;
 }
 
 /** Open for as long as it is rendered. On a phone it is a sheet at the bottom of the screen. */
-export function Dialog({ title, about, wide, onClose, children }: DialogProps) {
+export function Dialog({ title, about, wide, casual, onClose, children }: DialogProps) {
   const dialog = useRef<HTMLDialogElement>(null);
   const titleId = useId();
   useLayoutEffect(() => {
@@ -31,6 +33,7 @@ export function Dialog({ title, about, wide, onClose, children }: DialogProps) {
       ref={dialog}
       aria-labelledby={titleId}
       onClose={onClose}
+      closedby={casual ? 'any' : undefined}
       className={classes(
         'mx-auto mt-auto max-h-[90dvh] w-full max-w-none rounded-t-2xl border bg-raised p-5 text-left text-base font-normal whitespace-normal text-ink shadow-float backdrop:bg-scrim md:my-auto md:rounded-2xl md:p-6',
         wide ? 'md:max-w-2xl' : 'md:max-w-md',

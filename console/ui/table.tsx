@@ -68,7 +68,7 @@ export function Table<Row>({ rows, columns, keyOf, actions }: TableProps<Row>) {
               ))}
               {actions && (
                 <>
-                  <td className="max-md:-order-1 max-md:-my-2 max-md:-mr-2 md:w-px md:pr-3">
+                  <td className="max-md:-order-1 max-md:-my-1 max-md:-mr-2 md:w-px md:pr-3">
                     <div className="flex items-center justify-end gap-1.5">{actions(row)}</div>
                   </td>
                   <td aria-hidden className="-order-1 -mt-1 w-full md:hidden" />

@@ -34,7 +34,7 @@ export function Tabs({ label, tabs, value, onChange }: TabsProps) {
           onClick={() => onChange(tab.value)}
           className={classes(
             'h-8 rounded-md px-3 text-sm font-medium whitespace-nowrap -outline-offset-2 max-md:flex-1',
-            tab.value === value ? 'bg-raised shadow-card' : 'text-soft hover:text-ink',
+            tab.value === value ? 'bg-chosen shadow-card' : 'text-soft hover:text-ink',
           )}
         >
           {tab.label}

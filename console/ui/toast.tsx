@@ -14,9 +14,14 @@ export function toast(text: string, tone: 'good' | 'bad' = 'good') {
 export function Toasts() {
   const shown = current.useValue();
   return (
-    <output className="pointer-events-none fixed inset-x-4 top-4 z-50 flex justify-center">
+    <output>
       {shown && (
-        <div className="pointer-events-auto flex max-w-lg items-center gap-2.5 rounded-xl border bg-raised py-1 pr-1 pl-3.5 shadow-float">
+        // As a popover it shows above an open dialog too.
+        <div
+          popover="manual"
+          ref={(element) => void element?.togglePopover(true)}
+          className="mx-auto mt-4 flex max-w-[min(32rem,100vw-2rem)] items-center gap-2.5 rounded-xl border bg-raised py-1 pr-1 pl-3.5 text-ink shadow-float"
+        >
           {shown.tone === 'good' ? (
             <CircleCheck className="size-4 shrink-0 text-good" />
           ) : (

@@ -49,7 +49,7 @@ const BACKOFF_WORK = [
 
 const FINDING =
   'The loop in `deliver.js` always slept one second, so failed deliveries all came back at once. ' +
-  'It now uses **exponential backoff with jitter**, capped at 30 s, and honours `Retry-After`.';
+  'It now uses **exponential backoff with jitter**, capped at 30 seconds, and honours `Retry-After`.';
 
 const SUMMARY = `${FINDING}
 
@@ -93,5 +93,6 @@ export async function startDemo() {
   await api.chat({ text: 'Move the cart out of the session cookie' });
   const asking = await api.chat({ text: 'Webhook retries hammer partners after an outage. Find out why and fix it.' });
   await api.json('POST', 'workers', { name: 'build-box', labels: ['linux', 'gpu'] });
-  return { ...stack, places: { asking: asking.sessionId, done: done.sessionId } };
+  const { url } = await api.json('POST', `sessions/${done.sessionId}/shares`, {});
+  return { ...stack, places: { asking: asking.sessionId, done: done.sessionId, secret: new URL(url).hash.slice(1) } };
 }

@@ -1,15 +1,18 @@
 // Runs the product against the fakes, fills it with work, and takes pictures of the console.
 // Usage: npx tsx test/browser/screenshots.ts FOLDER '/sessions' '/workers > Add a worker' ...
-// Each PATH may be followed by the names of buttons to press. The demo's sessions are /sessions/:asking and :done.
+// Each PATH may be followed by the names of buttons to press. Also: /sessions/:asking, /sessions/:done, /shared#:secret.
 // FOLDER gets each page wide and narrow, light and dark, and a sheet that holds all four.
-import { mkdirSync } from 'node:fs';
+import { mkdirSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
+import { scratchFolder } from '../support/scratch.ts';
 import { NARROW, startBrowser, WIDE } from './browser.ts';
 import { startDemo } from './demo.ts';
 
 const [folder, ...scenes] = process.argv.slice(2);
 mkdirSync(folder, { recursive: true });
 
+const scratch = scratchFolder('screenshots');
+process.env.PATCHBAY_TEST_SCRATCH = scratch;
 const demo = await startDemo();
 const browser = await startBrowser(demo);
 
@@ -22,7 +25,7 @@ async function settle(page) {
 
 async function shoot(page, scene, file) {
   const [path, ...buttons] = scene.split(' > ');
-  await page.goto(path.replace(/:(\w+)/, (_, name) => demo.places[name]).replace(/^\/http/, 'http'));
+  await page.goto(path.replace(/:(\w+)/, (_, name) => demo.places[name]));
   await settle(page);
   for (const name of buttons) {
     await page.getByRole('button', { name }).or(page.getByRole('menuitem', { name })).first().click();
@@ -60,4 +63,5 @@ try {
   for (const fault of browser.faults) console.error(fault);
   await browser.close();
   await demo.close();
+  rmSync(scratch, { recursive: true, force: true });
 }

@@ -35,12 +35,13 @@ function Cells({ line, numbers }: { line?: MarkedLine; numbers: (number | null |
   if (!line) return <td colSpan={2} className="bg-sunken" />;
   const { wash, sign, Tag, mark } = KINDS[line.kind];
   const [start, end] = line.changed ?? [0, 0];
-  const [first, second] = numbers;
   const gutter = classes('px-1.5 text-right align-top text-faint before:content-[attr(data-number)]', wash);
   return (
     <>
-      <td className={gutter} data-number={first} />
-      {numbers.length > 1 && <td className={gutter} data-number={second} />}
+      {numbers.length > 1 && (
+        <td className={classes(gutter, 'max-md:px-0 max-md:before:hidden')} data-number={numbers[0]} />
+      )}
+      <td className={gutter} data-number={numbers.at(-1)} />
       <td className={classes('relative pr-3 pl-5 align-top before:absolute before:left-1', wash, sign)}>
         <Tag className="wrap-anywhere whitespace-pre-wrap no-underline">
           {shown(line.text.slice(0, start))}
@@ -58,9 +59,9 @@ function Hunks({ hunks, split }: { hunks: DiffFile['hunks']; split: boolean }) {
   return (
     <table className="w-full table-fixed font-mono text-xs leading-5 [tab-size:4] md:text-sm">
       <colgroup>
-        <col className="w-9 md:w-13" />
+        <col className={split ? 'w-10 md:w-13' : 'w-0 md:w-13'} />
         {split && <col />}
-        <col className="w-9 md:w-13" />
+        <col className="w-10 md:w-13" />
         <col />
       </colgroup>
       <tbody>

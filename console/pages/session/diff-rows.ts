@@ -1,5 +1,4 @@
 // Lines up a hunk's removed and added lines, and finds the words that differ between each pair.
-import { diffWordsWithSpace } from 'diff';
 import type { DiffFile } from '../../../protocol/api/diff.ts';
 
 type Line = DiffFile['hunks'][number]['lines'][number];
@@ -12,17 +11,21 @@ export interface Pair {
   after?: MarkedLine;
 }
 
-/** Past these, two lines are too unlike for marks to help, or would take too long to compare. */
-const MAX_LINE_CHARS = 500;
-const MAX_WORD_EDITS = 30;
+const WORDS = /[\p{L}\p{N}_]+|./gsu;
+
+/** How many characters two lists of words share at their start. */
+function sharedChars(some: string[], others: string[]): number {
+  const firstUnlike = some.findIndex((word, at) => word !== others[at]);
+  return (firstUnlike < 0 ? some : some.slice(0, firstUnlike)).join('').length;
+}
 
 function marked(before?: Line, after?: Line): Pair {
-  if (!before || !after || Math.max(before.text.length, after.text.length) > MAX_LINE_CHARS) return { before, after };
-  const parts = diffWordsWithSpace(before.text, after.text, { maxEditLength: MAX_WORD_EDITS }) ?? [];
-  const [head = 0, tail = 0] = [parts[0], parts.at(-1)].map((part) =>
-    part && !part.added && !part.removed ? part.value.length : 0,
-  );
-  if (parts.length < 2 || head + tail === 0) return { before, after };
+  if (!before || !after) return { before, after };
+  const wordsOf = ({ text }: Line, from = 0) => [...(text.slice(from).match(WORDS) ?? [])];
+  const head = sharedChars(wordsOf(before), wordsOf(after));
+  const tail = sharedChars(wordsOf(before, head).reverse(), wordsOf(after, head).reverse());
+  // Lines that share only their indent have nothing to point out.
+  if (tail === 0 && !before.text.slice(0, head).trim()) return { before, after };
   const mark = (line: Line): MarkedLine => ({ ...line, changed: [head, line.text.length - tail] });
   return { before: mark(before), after: mark(after) };
 }

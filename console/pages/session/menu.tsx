@@ -12,7 +12,7 @@ import { ShareDialog } from './share.tsx';
 import { titleOf } from './status.tsx';
 
 export function SessionMenu({ session }: { session: SessionSummary }) {
-  const { role } = useMe();
+  const { role, isAdmin } = useMe();
   const { id, title, pinned, archived } = session;
   const path = pathOf`sessions/${id}`;
   const change = (body: SessionChange) => send('PATCH', path, body);
@@ -68,7 +68,7 @@ export function SessionMenu({ session }: { session: SessionSummary }) {
           icon: archived ? ArchiveRestore : Archive,
           onSelect: () => act(() => change({ archived: !archived }), archived ? 'Unarchived' : 'Archived'),
         },
-        { label: 'Delete', icon: Trash2, danger: true, onSelect: remove },
+        isAdmin && { label: 'Delete', icon: Trash2, danger: true, onSelect: remove },
       ]}
     />
   );

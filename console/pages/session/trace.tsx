@@ -29,13 +29,11 @@ function Row({ step, fromMs, spanMs }: { step: TraceStep; fromMs: number; spanMs
   const { kind, label, detail, durationMs, outcome, agentId } = step;
   const tone = outcome ? OUTCOME_TONES[outcome] : undefined;
   const percent = (ms: number) => `${(100 * ms) / spanMs}%`;
-  const words = visible(factsOf(step) || detail);
+  const words = visible(kind === 'model' ? `${factsOf(step)} · ${label}` : detail);
   return (
-    <li className="grid grid-cols-[1fr_4.5rem] items-center gap-x-4 gap-y-1 px-4 py-2 text-sm hover:bg-sunken md:grid-cols-[minmax(0,5fr)_minmax(0,4fr)_5rem]">
+    <li className="grid grid-cols-[1fr_auto] items-center gap-x-4 gap-y-1 px-4 py-2 text-sm hover:bg-sunken md:grid-cols-[minmax(0,5fr)_minmax(0,4fr)_5rem]">
       <p className={classes('flex min-w-0 items-center gap-2', agentId && 'pl-4')}>
-        <span className="max-w-3/5 shrink-0 truncate font-medium">
-          {kind === 'model' ? label.split('/').at(-1) : label}
-        </span>
+        <span className="max-w-3/5 shrink-0 truncate font-medium">{kind === 'model' ? 'Model' : label}</span>
         {outcome && outcome !== 'ok' && <Badge tone={tone}>{outcome}</Badge>}
         <span title={words} className={classes('truncate text-soft', kind === 'tool' && 'font-mono text-xs')}>
           {words}
@@ -47,7 +45,7 @@ function Row({ step, fromMs, spanMs }: { step: TraceStep; fromMs: number; spanMs
             'absolute h-full min-w-1 rounded-full',
             tone === 'bad' ? 'bg-bad' : (FILLS[kind] ?? 'bg-faint'),
           )}
-          style={{ left: percent(startOf(step) - fromMs), width: percent(durationMs ?? 0) }}
+          style={{ left: `min(${percent(startOf(step) - fromMs)}, 100% - 0.25rem)`, width: percent(durationMs ?? 0) }}
         />
       </div>
       <p className="text-right text-xs whitespace-nowrap text-faint tabular-nums">

@@ -15,6 +15,7 @@ import { addWorker, editWorker, revokeWorker, rotateToken } from './dialogs.tsx'
 const TONES = { online: 'good', draining: 'warn', offline: 'neutral' } as const;
 
 function Labels({ labels, ownLabels, pooled, ownerId }: Worker) {
+  if (labels.length + ownLabels.length === 0 && !pooled && !ownerId) return null;
   return (
     <div className="flex flex-wrap gap-1">
       {[...new Set([...labels, ...ownLabels])].map((label) => (
