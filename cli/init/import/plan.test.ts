@@ -50,7 +50,7 @@ test('servers and skills are added to those that are there, with secrets in .env
   const preview = describePlan(plan);
   expect(preview).not.toContain('s3cret');
   expect(preview).toMatch(
-    /tickets, at t.example\n- docs, runs npx\n\nSkills:\n- ship\n\nNot carried over:.*mine: there is one.*NOT_SET has no value.*empty: it has no instructions.*old: there is one.*signed: it signs in.*local: it is only for \/app.*hooks/s,
+    /tickets, at t.example\n- docs, runs npx outside the sandbox\n\nSkills:\n- ship\n\nNot carried over:.*mine: there is one.*NOT_SET has no value.*empty: it has no instructions.*old: there is one.*signed: it signs in.*local: it is only for \/app.*hooks/s,
   );
 
   const saved = await saveImports(await withServers(draft, plan), [plan]);

@@ -64,7 +64,10 @@ function carryServer(name: string, raw: unknown, draft: Draft): Server | string 
   };
   const all = { ...raw, env: withoutSecrets(raw.env), headers: withoutSecrets(raw.headers) };
   const fields = Object.fromEntries(Object.entries(all).filter(([, value]) => !isEmpty(value)));
-  const summary = entry.type === 'stdio' ? `runs ${entry.command.split(/\s/)[0]}` : `at ${new URL(entry.url).host}`;
+  const summary =
+    entry.type === 'stdio'
+      ? `runs ${entry.command.split(/\s/)[0]} outside the sandbox`
+      : `at ${new URL(entry.url).host}`;
   return { name, summary, fields, variables };
 }
 
