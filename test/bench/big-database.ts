@@ -34,8 +34,8 @@ const SESSIONS = Number(process.argv[2] ?? 100_000);
 const WARM_UPS = 10;
 const ROUNDS = 150;
 const MOST_RATIO = 1.2;
-/** Of 8 kB each. A look-up by an index reads a handful, and the smallest big table has thousands. */
-const MOST_PAGES_PER_CALL = 1000;
+/** Half of what the sessions alone take up. A look-up by an index reads a handful. */
+const MOST_PAGES_PER_CALL = SESSIONS / 50;
 /** Until each sweep that comes every minute has run. */
 const SWEPT_MS = 65_000;
 

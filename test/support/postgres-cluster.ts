@@ -56,7 +56,7 @@ export async function startCluster(settings: string[] = []) {
   await boot();
 
   const urlOf = (name: string) => `postgres://patchbay:${password}@127.0.0.1:${port}/${name}`;
-  const admin = postgres(urlOf('postgres'), { max: 1 });
+  const admin = postgres(urlOf('postgres'), { max: 1, onnotice() {} });
   let count = 0;
   return {
     async createDatabase() {
