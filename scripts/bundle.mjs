@@ -27,6 +27,15 @@ async function seed() {
   return path;
 }
 
+/** zod's messages in 50 languages would be a third of a megabyte for every command to parse. */
+const zodInEnglish = {
+  name: 'zod-in-english',
+  setup: ({ onLoad }) =>
+    onLoad({ filter: /zod[\\/]v4[\\/]locales[\\/]index\.js$/ }, () => ({
+      contents: "export { default as en } from './en.js';",
+    })),
+};
+
 const shared = {
   bundle: true,
   platform: 'node',
@@ -45,6 +54,7 @@ const [pages, seedFile, ...bundles] = await Promise.all([
     ...shared,
     entryPoints: { patchbay: 'cli/main.ts', converter: 'worker/tools/converter.ts' },
     splitting: true,
+    plugins: [zodInEnglish],
     minifyWhitespace: true,
     minifySyntax: true,
     // Its build for Node is CommonJS, whose names a bundled `import()` cannot see.

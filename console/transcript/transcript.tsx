@@ -32,7 +32,7 @@ export function Transcript({ query, status, after, approval, children }: Transcr
       <div className="my-2 self-center empty:hidden">
         <ShowMore query={query} label="Show earlier" />
       </div>
-      {after?.()}
+      {!query.hasNextPage && after?.()}
       <Loaded query={query}>
         {(items) =>
           items.map((item) => (

@@ -1,5 +1,5 @@
 // A stack with a day's believable work in it, for pictures of the console.
-import { bash, steps } from '../fakes/model/index.ts';
+import { bash, gate, steps } from '../fakes/model/index.ts';
 import { makeRepo } from '../support/scratch.ts';
 import { startStack } from '../support/stack.ts';
 
@@ -85,6 +85,7 @@ export async function startDemo() {
     'Move the cart',
     steps(call('ask', { question: 'Which store should hold carts?', options: ['Redis', 'PostgreSQL'] })),
   );
+  model.on('Take your time', steps(...BACKOFF_WORK.slice(0, 2), { text: [FINDING.slice(0, 120), gate().opened] }));
   for (const [index, chore] of CHORES.entries()) {
     model.on(chore, () => ({ text: 'Here is what I found.', inputTokens: 30_000 * (index + 1) }));
     await api.chat({ text: chore });

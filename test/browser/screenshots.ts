@@ -1,6 +1,7 @@
 // Runs the product against the fakes, fills it with work, and takes pictures of the console.
 // Usage: npx tsx test/browser/screenshots.ts FOLDER '/sessions' '/workers > Add a worker' ...
-// Each PATH may be followed by the names of buttons to press. Also: /sessions/:asking, /sessions/:done, /shared#:secret.
+// After a path, each “> words” clicks on them, and “> say words” sends them.
+// Also: /sessions/:asking, /sessions/:done, /shared#:secret.
 // FOLDER gets each page wide and narrow, light and dark, and a sheet that holds all four.
 import { mkdirSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
@@ -24,11 +25,20 @@ async function settle(page) {
 }
 
 async function shoot(page, scene, file) {
-  const [path, ...buttons] = scene.split(' > ');
+  const [path, ...steps] = scene.split(' > ');
   await page.goto(path.replace(/:(\w+)/, (_, name) => demo.places[name]));
   await settle(page);
-  for (const name of buttons) {
-    await page.getByRole('button', { name }).or(page.getByRole('menuitem', { name })).first().click();
+  for (const step of steps) {
+    const [, message] = step.match(/^say (.*)/) ?? [];
+    if (message) await page.getByLabel('Message').fill(message);
+    const name = message ? 'Send' : step;
+    const target = page
+      .getByRole('button', { name })
+      .or(page.getByText(name, { exact: true }))
+      .filter({ visible: true });
+    // Some are only on a phone, or only on a desktop.
+    if (await target.count()) await target.first().click();
+    if (message) await page.waitForTimeout(3000);
     await settle(page);
   }
   // Pages scroll inside the frame, so the window is made tall enough for all of it.

@@ -132,7 +132,7 @@ class Exchange {
     this.leave();
     if (sessionId === this.#sessionId) return;
     const reply = this.state.get().extras.at(-1);
-    if (reply) exchangeOf(sessionId).#add({ ...reply, afterItemId: undefined });
+    if (reply?.type === 'notice') exchangeOf(sessionId).#add({ ...reply, afterItemId: undefined, buttons: [] });
     this.#set({ movedTo: sessionId });
   }
 
