@@ -40,7 +40,7 @@ interface Sighting {
 }
 
 /** With no address set, it is where it last listened, or else where it would listen now. */
-async function addressesOf({ home, config }: Setup): Promise<GatewayAddress[]> {
+function addressesOf({ home, config }: Setup): GatewayAddress[] {
   if (config.gatewayUrl) return gatewayAddresses(config);
   const urls = new Set([recall(home, GATEWAY_URL_FILE), config.port && localUrl(config.host, config.port)]);
   return [...urls].flatMap((url) => (url ? { url } : []));
@@ -52,7 +52,7 @@ async function lookFor(setup: Setup, signal: AbortSignal): Promise<Sighting[]> {
       ({ body }) => ({ address, readiness: Readiness.safeParse(body).data }),
       (error) => ({ address, silence: codeOf(error) ?? messageOf(error) }),
     );
-  return Promise.all((await addressesOf(setup)).map(sight));
+  return Promise.all(addressesOf(setup).map(sight));
 }
 
 /** No token goes to whatever else may have the port. */

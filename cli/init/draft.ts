@@ -2,7 +2,7 @@
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { z } from 'zod';
-import { UserError } from '../../base/log.ts';
+import { messageOf, UserError } from '../../base/log.ts';
 import { listOf } from '../../protocol/settings.ts';
 import { configFrom, findSettings, type Setting, settingNamed } from '../config.ts';
 import { type ConfigFiles, ENV_FILE, readConfigFiles, YAML_FILE } from '../config-files.ts';
@@ -107,7 +107,15 @@ export class Draft {
     const edited = this.changed.find((file) => now[file] !== this.#onDisk[file]);
     if (edited)
       throw new UserError(`${join(this.home, edited)} was changed meanwhile, so I left it alone. Run this again.`);
-    for (const file of this.changed) replaceFile(join(this.home, file), this.files[file]);
+    for (const file of this.changed) {
+      try {
+        replaceFile(join(this.home, file), this.files[file]);
+      } catch (error) {
+        throw new UserError(
+          `Cannot write ${file}: ${messageOf(error)}. It is as it was. Mend that, and run this again.`,
+        );
+      }
+    }
     return new Draft(this.home, this.env);
   }
 

@@ -48,7 +48,8 @@ async function valuesFrom(options: InitOptions, draft: Draft): Promise<Values> {
   };
   for (const [name, entries] of Object.entries(lists))
     if (entries.length > 0) values[name] = await draft.listWith(name, entries);
-  return { PATCHBAY_MODEL: config.model, ...values, ...chosen };
+  const isModelSaved = await draft.saved('PATCHBAY_MODEL');
+  return { ...(!isModelSaved && { PATCHBAY_MODEL: config.model }), ...values, ...chosen };
 }
 
 /** Returns the exit code. */

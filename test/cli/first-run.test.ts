@@ -125,7 +125,26 @@ describe.runIf(hasProgram('tmux')).concurrent('init in a terminal', () => {
     expect(read('.env')).toBe(`ANTHROPIC_BASE_URL=${model.url}\nANTHROPIC_API_KEY=${MODEL_KEY}\n`);
   });
 
-  test('a saved key is not replaced without a yes, and Ctrl-C at a question leaves', async (context) => {
+  test(
+    'another server can be chosen, and a key in the environment does not hide the new one',
+    SLOW,
+    async (context) => {
+      const { env, read } = await newUser();
+      const { answer, shows } = open(['init'], { ...env, OPENAI_API_KEY: 'for-another-server' }, context);
+      await answer('Whose models', 'Up', 'Up', 'Enter');
+      await answer('Its address', env.OPENAI_BASE_URL, 'Enter');
+      await answer('Use the OPENAI_API_KEY', 'Enter');
+      await answer('Paste its API key', MODEL_KEY, 'Enter');
+      await answer('The model’s name', 'ours', 'Enter');
+      await answer('Which repo', repo, 'Enter');
+      await answer('Where will you talk', 'Up', 'Enter');
+      await answer('Start Patchbay now', 'n');
+      await shows(/openai\/ours answers.*OPENAI_API_KEY in your environment overrides.*exit 0/s);
+      expect(read('.env')).toBe(`OPENAI_BASE_URL=${env.OPENAI_BASE_URL}\nOPENAI_API_KEY=${MODEL_KEY}\n`);
+    },
+  );
+
+  test('a saved key is not replaced without a yes, and Ctrl-C at a question leaves', SLOW, async (context) => {
     const saved = '# mine\nANTHROPIC_API_KEY=an-older-key\n';
     const { env, home, read } = await newUser({ '.patchbay/.env': saved });
     const { answer, shows } = open(['init'], { ...env, ANTHROPIC_API_KEY: MODEL_KEY }, context);
@@ -224,6 +243,19 @@ describe.concurrent('doctor', () => {
     for (const name of ['Model', 'Telegram', 'Slack', 'Repo far'])
       expect(said(name)).toMatch(/^failed: No answer within 2 s/);
     expect([code, said('Settings')]).toEqual([1, expect.stringMatching(/^warning.*Did you mean SLACK_SIGNING_SECRET/)]);
+  });
+
+  test('it notices another program’s webhook, and a machine without git or bubblewrap', SLOW, async () => {
+    const { env, keys, telegram } = await newUser();
+    telegram.updates.setWebhook({ url: 'https://other.example/s3cret' });
+    const { said } = await doctor({ ...env, ...keys, PATCHBAY_REPOS: repo, PATH: scratchFolder('empty') });
+    expect(said('Telegram')).toMatch(/^failed.*a webhook at other.example\. .*deleteWebhook/);
+    expect(said('Repo app')).toMatch(/^failed.*git is installed/);
+    expect(said('Sandbox')).toMatch(/^failed.*apt install bubblewrap/);
+    expect([said('Database'), said('Gateway')]).toEqual([
+      expect.stringMatching(/^ok: Embedded/),
+      expect.stringMatching(/^warning: Not running/),
+    ]);
   });
 
   test('settings that cannot be read are the one finding', async () => {

@@ -40,6 +40,7 @@ test('servers and skills are added to those that are there, with secrets in .env
     '.patchbay/skills/old/SKILL.md': 'Ours',
     '.claude.json': `\ufeff${JSON.stringify({ mcpServers, projects: { '/app': { mcpServers: { local: {} } } } })}`,
     '.claude/settings.json': { hooks: {} },
+    '.claude/skills/odd/SKILL.md/inside': '',
     '.claude/skills/old/SKILL.md': SKILL,
     '.claude/skills/empty/SKILL.md': '---\ndescription: x\n---\n',
     'dotfiles/ship/SKILL.md': SKILL,
@@ -50,7 +51,7 @@ test('servers and skills are added to those that are there, with secrets in .env
   const preview = describePlan(plan);
   expect(preview).not.toContain('s3cret');
   expect(preview).toMatch(
-    /tickets, at t.example\n- docs, runs npx outside the sandbox\n\nSkills:\n- ship\n\nNot carried over:.*mine: there is one.*NOT_SET has no value.*empty: it has no instructions.*old: there is one.*signed: it signs in.*local: it is only for \/app.*hooks/s,
+    /tickets, at t.example\n- docs, runs npx outside the sandbox\n\nSkills:\n- ship\n\nNot carried over:.*mine: there is one.*NOT_SET has no value.*empty: it has no instructions.*odd: I cannot read it.*old: there is one.*signed: it signs in.*local: it is only for \/app.*hooks/s,
   );
 
   const saved = await saveImports(await withServers(draft, plan), [plan]);

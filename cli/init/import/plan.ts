@@ -5,7 +5,8 @@ import { RuleEffect } from '../../../protocol/api/team/repos.ts';
 import type { Rules } from '../../../protocol/policy.ts';
 import { entrySchema, isDisabled } from '../../../worker/mcp/entry.ts';
 import { serverName } from '../../../worker/mcp/names.ts';
-import { readSkill } from '../../../worker/skills/skill.ts';
+import { readSkill, type Skill } from '../../../worker/skills/skill.ts';
+import { type Reading, unreadable } from '../../../worker/sources/read.ts';
 import { ENV_FILE, isMapping, parseEnv } from '../../config-files.ts';
 import { oneLine } from '../../doctor/check.ts';
 import type { Draft } from '../draft.ts';
@@ -84,18 +85,26 @@ async function planServers(plan: Plan, { servers }: Harvest, draft: Draft): Prom
   }
 }
 
-function planSkills(plan: Plan, { skillFolders }: Harvest, home: string, earlier: Plan[]): void {
-  for (const folder of skillFolders) {
+/** Nothing, for a folder that is no skill. */
+function skillIn(folder: string): Reading<Skill> | undefined {
+  try {
     const file = namesIn(folder).find((name) => name.toLowerCase() === 'skill.md');
-    if (!file || !existsSync(join(folder, file))) continue;
     const origin = { kind: 'worker' as const, name: '', folder, place: 'it' };
-    const { value: skill, problem } =
-      readSkill(readFileSync(join(folder, file), 'utf8'), basename(folder), origin) ?? {};
-    const isTaken = (name: string) =>
-      existsSync(join(home, 'skills', name)) ||
-      [...earlier, plan].some(({ skills }) => skills.some((each) => each.name === name));
-    if (!skill) plan.left.push(`Skill ${basename(folder)}: ${problem?.replace(/^I am leaving out it:? /, '')}`);
-    else if (isTaken(skill.name)) plan.left.push(`Skill ${skill.name}: there is one of that name already.`);
+    return readSkill(file && readFileSync(join(folder, file), 'utf8'), basename(folder), origin);
+  } catch (error) {
+    return unreadable('it', error);
+  }
+}
+
+function planSkills(plan: Plan, { skillFolders }: Harvest, home: string, earlier: Plan[]): void {
+  const isTaken = (name: string) =>
+    existsSync(join(home, 'skills', name)) ||
+    [...earlier, plan].some(({ skills }) => skills.some((each) => each.name === name));
+  for (const folder of skillFolders) {
+    const { value: skill, problem } = skillIn(folder) ?? {};
+    if (problem) plan.left.push(`Skill ${basename(folder)}: ${problem.replace(/^I am leaving out it:? /, '')}`);
+    if (!skill) continue;
+    if (isTaken(skill.name)) plan.left.push(`Skill ${skill.name}: there is one of that name already.`);
     else plan.skills.push({ name: skill.name, folder, allowedTools: skill.allowedTools });
   }
 }
