@@ -33,6 +33,7 @@ export class TelegramAdapter implements Adapter<TelegramPart> {
   }
 
   listen(signal: AbortSignal): Promise<void> {
+    this.#client.pace.tenure = signal;
     return this.#listening.health.during(() => this.webhook?.keepRegistered(signal) ?? poll(this.#listening, signal));
   }
 

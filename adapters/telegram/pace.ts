@@ -1,5 +1,5 @@
 // Keeps the bot inside Telegram's flood limits. Finals wait their turn, and previews get only what is left over.
-import { SECOND_MS } from '../../base/clock.ts';
+import { pause, SECOND_MS } from '../../base/clock.ts';
 import { DeliveryError } from '../adapter.ts';
 import { RateLimit } from '../rate-limit.ts';
 import { isGroup } from './address.ts';
@@ -11,6 +11,8 @@ const RESERVE = {
 };
 
 export class Pace {
+  /** Aborts when the bot passes to another gateway, which will send whatever is still waiting here. */
+  tenure: AbortSignal | undefined;
   readonly #bot = new RateLimit({ calls: 30, perMs: 1050 });
   readonly #chats = new RateLimit({ calls: 3, perMs: 3 * SECOND_MS });
   readonly #groups = new RateLimit({ calls: 20, perMs: 62 * SECOND_MS });
@@ -23,13 +25,13 @@ export class Pace {
     const retryAfterMs = Math.ceil(Math.max(this.#quietMs(chatId), this.#groups.waitMs(key)));
     if (retryAfterMs > 0) throw new DeliveryError('this chat is at its rate limit', { kind: 'limited', retryAfterMs });
     if (isGroup(chatId)) this.#groups.book(key);
-    await this.#chats.take(key);
+    await this.#wait(this.#chats.book(key));
     await this.takeCall();
   }
 
   /** For what counts only towards the limit of the bot as a whole. */
   takeCall(): Promise<void> {
-    return this.#bot.take();
+    return this.#wait(this.#bot.book());
   }
 
   /** Books a preview, if there is room to spare. Drafts and chat actions are not messages. */
@@ -49,6 +51,13 @@ export class Pace {
   silence(chatId: number, forMs: number): void {
     for (const id of this.#quietUntil.keys()) if (this.#quietMs(id) <= 0) this.#quietUntil.delete(id);
     this.#quietUntil.set(chatId, performance.now() + forMs);
+  }
+
+  async #wait(ms: number): Promise<void> {
+    if (ms <= 0) return;
+    const { tenure } = this;
+    await pause(ms, tenure);
+    if (tenure?.aborted) throw new DeliveryError('the bot is being handed over', { kind: 'limited', retryAfterMs: 0 });
   }
 
   #quietMs(chatId: number): number {

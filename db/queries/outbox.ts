@@ -35,11 +35,12 @@ const oldest = prepared((tx) =>
 /** The next message to deliver and, if there is one, the message after it. */
 export const oldestPending = (tx: Tx, conversationId: string): Promise<DueMessage[]> => oldest(tx, { conversationId });
 
+// Never backwards: a gateway that thaws may report a part long after the next holder has sent them all.
 const progress = prepared((tx) =>
   tx
     .update(outbox)
     .set({ ...placeholders(outbox, ['state', 'partsSent', 'messageRef']), unsure: false, failures: 0, retryAt: null })
-    .where(eq(outbox.id, sql.placeholder('id'))),
+    .where(and(eq(outbox.id, sql.placeholder('id')), lt(outbox.partsSent, sql.placeholder('partsSent')))),
 );
 
 export async function saveProgress(tx: Tx, row: Pick<Row, 'id' | 'state' | 'partsSent' | 'messageRef'>) {
@@ -54,7 +55,10 @@ export async function postpone(tx: Tx, id: number, waitMs: number, fields: Pick<
 }
 
 export async function markDead(tx: Tx, id: number, error: string): Promise<void> {
-  await tx.update(outbox).set({ state: 'dead', error }).where(eq(outbox.id, id));
+  await tx
+    .update(outbox)
+    .set({ state: 'dead', error })
+    .where(and(eq(outbox.id, id), isPending));
 }
 
 /** Whoever ran this bot before may have died in the middle of sending any of its pending messages. */
