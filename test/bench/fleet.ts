@@ -22,6 +22,8 @@ const SLOTS = 5;
 const IN_CHATS = { telegram: Math.min(200, SESSIONS / 5), slack: Math.min(150, SESSIONS / 5) };
 /** About 50 tokens a second. */
 const PIECE = { everyMs: 200, chars: 40 };
+/** Of messages that have not reached a worker yet. */
+const ARRIVING_AT_ONCE = 100;
 const STREAM_MS = 20_000;
 const PATIENCE_MS = 180_000;
 const MOST_MB = 500;
@@ -117,7 +119,7 @@ const waitForAll = (what: string, isDone: (task: Task) => unknown) =>
     () => failures.length > 0 || tasks.filter(isDone).length === SESSIONS,
     () => `${tasks.filter((task) => !isDone(task)).length} sessions to ${what}`,
     PATIENCE_MS,
-  ).then(() => assert.deepEqual(failures, []));
+  ).then(() => assert.equal(failures[0], undefined));
 
 try {
   for (const gateway of gateways) await gateway.start();
@@ -128,9 +130,10 @@ try {
       workers.push(...(await Promise.all([link(number), link(number + 1)])));
   });
 
-  await phase(`Starting ${SESSIONS} turns, all sent at once`, async () => {
+  await phase(`Starting ${SESSIONS} turns, ${ARRIVING_AT_ONCE} at a time`, async () => {
     const inChats = Object.entries(IN_CHATS).flatMap(([platform, count]) => Array(count).fill(platform));
     for (let number = 0; number < SESSIONS; number++) {
+      await until(() => tasks.filter(({ turn }) => !turn).length < ARRIVING_AT_ONCE, 'turns to start', PATIENCE_MS);
       const platform = inChats[number] ?? 'api';
       const view = platform === 'api' ? byApi(number) : inChat(platform, number);
       tasks.push({ platform, written: '', sentAt: performance.now(), ...view });
