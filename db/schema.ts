@@ -131,6 +131,7 @@ export const sessions = pgTable(
     index().on(table.placeId),
     index().on(table.statusAt, table.id),
     index('sessions_listed_index').on(table.archived, table.pinned, table.statusAt, table.id),
+    index('sessions_unfinished_index').on(table.statusAt).where(sql`${table.status} in ('failed', 'stopped')`),
     index('sessions_waiting_index').on(table.statusAt).where(sql`${table.status} = 'waiting'`),
     index('sessions_unshelved_index').on(table.statusAt).where(sql`${table.shelvedSeq} < ${table.lastSeq}`),
     index('sessions_unindexed_index').on(table.id).where(sql`${table.indexedSeq} < ${table.lastSeq}`),

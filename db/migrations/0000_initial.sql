@@ -281,6 +281,7 @@ CREATE INDEX "sessions_owner_id_index" ON "sessions" USING btree ("owner_id");--
 CREATE INDEX "sessions_place_id_index" ON "sessions" USING btree ("place_id");--> statement-breakpoint
 CREATE INDEX "sessions_status_at_id_index" ON "sessions" USING btree ("status_at","id");--> statement-breakpoint
 CREATE INDEX "sessions_listed_index" ON "sessions" USING btree ("archived","pinned","status_at","id");--> statement-breakpoint
+CREATE INDEX "sessions_unfinished_index" ON "sessions" USING btree ("status_at") WHERE "sessions"."status" in ('failed', 'stopped');--> statement-breakpoint
 CREATE INDEX "sessions_waiting_index" ON "sessions" USING btree ("status_at") WHERE "sessions"."status" = 'waiting';--> statement-breakpoint
 CREATE INDEX "sessions_unshelved_index" ON "sessions" USING btree ("status_at") WHERE "sessions"."shelved_seq" < "sessions"."last_seq";--> statement-breakpoint
 CREATE INDEX "sessions_unindexed_index" ON "sessions" USING btree ("id") WHERE "sessions"."indexed_seq" < "sessions"."last_seq";--> statement-breakpoint

@@ -99,6 +99,7 @@ export function claimUnindexed(tx: Tx, visibility: Visibility, limit: number): P
     .select(withNow)
     .from(sessions)
     .where(and(lt(sessions.indexedSeq, sessions.lastSeq), visibleTo(visibility)))
+    .orderBy(sessions.id)
     .limit(limit)
     .for('no key update', { skipLocked: true });
 }
