@@ -95,6 +95,12 @@ function narrowestFor(command: SimpleCommand): string | undefined {
   return routine ? `Bash(${routine}:*)` : exact && `Bash(${exact})`;
 }
 
+const QUOTED = /"([^"]*)"|'([^']*)'|“([^”]*)”|‘([^’]*)’|\\(.)/g;
+const RULE_WORD = new RegExp(`(?:${QUOTED.source}|\\S)+`, 'g');
+
+/** A rule's words with their quotes taken off, as a command's are. */
+const wordsOf = (subject: string) => subject.match(RULE_WORD)?.map((word) => word.replace(QUOTED, '$1$2$3$4$5')) ?? [];
+
 /**
  * How a deny or ask rule bears on a script. It errs the other way from `covers`: a path to the program, flags between
  * the rule's words, and a closing ` *` all count, and a word that is not written out might be the one.
@@ -102,7 +108,7 @@ function narrowestFor(command: SimpleCommand): string | undefined {
 export function catches({ subject }: Rule, text: string, script: Script): 'surely' | 'perhaps' | undefined {
   if (subject === undefined || subject === text.trim()) return 'surely';
   const open = /[: ]\*$/.test(subject);
-  const [program = '', ...wanted] = (open ? subject.slice(0, -2) : subject).trim().split(/\s+/);
+  const [program = '', ...wanted] = wordsOf(open ? subject.slice(0, -2) : subject);
   let perhaps = script.unread;
   for (const {
     words: [name, ...rest],

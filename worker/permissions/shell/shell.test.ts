@@ -480,6 +480,18 @@ describe('deny rules', () => {
     expect(catches(parseRule('Bash(git push:*)'), text, readScript(text))).toBe(how);
   });
 
+  test.each(['"my file"', "'my file'", '“my file”', 'my\\ file'])(
+    'a rule that spells a word as %s catches it',
+    (word) => {
+      const verdict = (text) => catches(parseRule(`Bash(rm ${word}:*)`), text, readScript(text));
+      expect([verdict(`rm -f "my file"`), verdict(`rm my' 'file x`), verdict('rm my file')]).toEqual([
+        'surely',
+        'surely',
+        undefined,
+      ]);
+    },
+  );
+
   const destruction = (text) =>
     destructionIn(readScript(text), { root: '/w/repo', defaultBranches: async () => ['trunk'] });
 
