@@ -10,6 +10,7 @@ const COLUMNS: Columns<Repo> = {
   workers: ({ workers }) => workers.map(({ name, online }) => (online ? name : `${name} (offline)`)).join(', '),
   trusted: ({ trusted }) => (trusted ? 'yes' : 'no'),
   model: ({ model }) => model,
+  labels: ({ labels }) => labels.join(','),
   approvers: ({ approvers }) => approvers && describeApprovers(approvers),
   source: ({ source }) => source ?? 'PATCHBAY_REPOS',
 };
@@ -42,12 +43,20 @@ export function addRepoCommands(admin: Command): void {
     );
   repos
     .command('set <repo>')
-    .description('set its trust or its model')
+    .description('set its trust, its model, or the labels that its workers need')
     .addOption(choiceOption('--trusted <on|off>', 'let its own hooks, MCP servers and allow rules count', ON_OFF))
     .option('--model <name>', 'a profile or vendor/model, or "" for the default')
+    .option('--labels <a,b>', 'a worker must have these to be given its sessions', commaList)
     .action(
-      printing(async (name: string, { trusted, model }: { trusted?: string; model?: string }) =>
-        shown(await ask(Repo, 'PATCH', pathOf`repos/${name}`, { trusted: isOn(trusted), model: clearable(model) })),
+      printing(
+        async (name: string, { trusted, model, labels }: { trusted?: string; model?: string; labels?: string[] }) =>
+          shown(
+            await ask(Repo, 'PATCH', pathOf`repos/${name}`, {
+              trusted: isOn(trusted),
+              model: clearable(model),
+              labels,
+            }),
+          ),
       ),
     );
   repos

@@ -1,7 +1,5 @@
 // Some questions only a worker can answer. An errand needs a session, so each is asked in a stand-in that never has a
 // turn. The answer comes through the database, whichever gateway holds the worker's link.
-import { formatDuration, MINUTE_MS } from '../../../base/clock.ts';
-import { hasErrands } from '../../../db/queries/errands.ts';
 import { readEventPage } from '../../../db/queries/events.ts';
 import { messagesAfter } from '../../../db/queries/outbox.ts';
 import { dropStandIn } from '../../../db/queries/stand-ins.ts';
@@ -15,10 +13,10 @@ import { sendErrand } from '../../link/errands.ts';
 import { workersInService } from '../../link/presence.ts';
 import { reposOpenTo } from '../../sessions/repos.ts';
 import type { Work } from '../../sessions/work.ts';
+import { untilAnswered } from '../errand.ts';
 import { type ApiRequest, asCaller, fail } from '../routing.ts';
+import { placeOf } from '../session-access.ts';
 import { checkRepo, plainText, refuseWith } from './shared.ts';
-
-const PATIENCE_MS = 2 * MINUTE_MS;
 
 interface Question extends WorkerChoice {
   errand: string;
@@ -40,11 +38,12 @@ export async function askWorker<Asked extends Question>(
     const question = await prepare(work);
     const repo = question.repo ?? (await anyServedRepo(work, person, question.worker));
     await checkRepo(work, person, repo);
-    const session = await work.newSession(conversationId, person, { id: person.id, private: true }, { id, repo });
+    const session = await work.newSession(conversationId, person, placeOf(person), { id, repo });
     if (question.worker && !(await workersInService(work.tx)).some((each) => each.id === question.worker))
       fail(404, `There is no worker ${question.worker}. GET /api/v1/workers lists them.`);
     session.row.workerId = question.worker ?? null;
-    const reply = () => fail(503, `That needs an online worker with the repo ${repo}. Start one, then try again.`);
+    const reply = () =>
+      fail(503, `That needs an online worker that has ${repo} and is open to you. Start one, then try again.`);
     const argument = question.argument && JSON.stringify(question.argument);
     await sendErrand({ work, session, conversationId, sender: person, reply }, question.errand, argument);
     return question;
@@ -67,27 +66,4 @@ async function anyServedRepo(work: Work, person: Person, workerId: string | unde
   );
   const repo = (await reposOpenTo(work, person)).find((each) => served.includes(each));
   return repo ?? fail(503, 'That needs an online worker with a repo. Start one, then try again.');
-}
-
-async function untilAnswered({ db, signals, closing }: Context, conversationId: string): Promise<void> {
-  const waiting = new AbortController();
-  const giveUp = () => waiting.abort();
-  const deadline = setTimeout(giveUp, PATIENCE_MS);
-  let wake = () => {};
-  closing.addEventListener('abort', giveUp, { signal: waiting.signal });
-  waiting.signal.addEventListener('abort', () => wake());
-  signals.on('posted', waiting.signal, (signal) => signal.conversationId === conversationId && wake());
-  signals.on('sweep', waiting.signal, () => wake());
-  try {
-    while (!waiting.signal.aborted) {
-      const woken = new Promise<void>((resolve) => (wake = resolve));
-      if (!(await db.query((tx) => hasErrands(tx, conversationId)))) return;
-      await woken;
-    }
-  } finally {
-    clearTimeout(deadline);
-    giveUp();
-  }
-  const cause = closing.aborted ? 'The gateway is stopping' : `No answer came within ${formatDuration(PATIENCE_MS)}`;
-  fail(504, `${cause}. The worker may still finish, so look before you try again.`);
 }

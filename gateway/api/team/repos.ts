@@ -8,6 +8,7 @@ import { typedOneOf } from '../../commands/offers.ts';
 import type { Context } from '../../context.ts';
 import { ADDED_REPOS } from '../../link/added-repos.ts';
 import { workersInService } from '../../link/presence.ts';
+import { REPO_LABELS } from '../../link/routing.ts';
 import { roleOf } from '../../people/accounts.ts';
 import { setApprovers } from '../../people/roster.ts';
 import { reposOpenTo } from '../../sessions/repos.ts';
@@ -40,7 +41,7 @@ const add = createRoute({
 const change = createRoute({
   method: 'patch',
   path: '/repos/{name}',
-  summary: 'Set a repo’s trust, model or approvers',
+  summary: 'Set a repo’s trust, model, worker labels or approvers',
   request: { ...byName, body: jsonBody(RepoChange) },
   responses: { 200: json(Repo, 'The repo'), ...errors },
 });
@@ -67,6 +68,7 @@ async function describer(work: Work, { person, role }: Caller): Promise<(name: s
       role: (await roleOf(work, person, name)) ?? 'viewer',
       trusted: (await TRUSTED.get(work, name)) ?? false,
       model: (await REPO_MODELS.get(work, name)) ?? null,
+      labels: (await REPO_LABELS.get(work, name)) ?? [],
       approvers: (await APPROVERS.get(work, name)) ?? null,
     };
   };
@@ -81,7 +83,8 @@ async function modelNamed(work: Work, typed: string | null): Promise<string | un
   );
 }
 
-async function apply(work: Work, name: string, { trusted, model, approvers }: RepoChange): Promise<void> {
+async function apply(work: Work, name: string, { trusted, model, labels, approvers }: RepoChange): Promise<void> {
+  if (labels) await REPO_LABELS.set(work, name, labels.length > 0 ? labels : undefined);
   if (trusted !== undefined) await TRUSTED.set(work, name, trusted || undefined);
   if (model !== undefined) await REPO_MODELS.set(work, name, await modelNamed(work, model));
   if (approvers === undefined) return;

@@ -30,6 +30,7 @@ import type { Work } from '../../sessions/work.ts';
 import { hashToken } from '../../tokens.ts';
 import { readCursor, toPage } from '../paging.ts';
 import { type ApiRequest, asCaller, errors, fail, json, jsonBody, newRouter, openTo } from '../routing.ts';
+import { lockSessionFor } from '../session-access.ts';
 import { byNumber, noContent, refuseWith, Serial } from './shared.ts';
 
 const list = createRoute({
@@ -120,16 +121,10 @@ async function toSchedule(job: Job, { withSecret = false } = {}): Promise<Schedu
 const owns = async (work: Work, { person, role }: Caller, ownerId: string) =>
   role === 'admin' || (await identitiesOf(work, person)).includes(ownerId);
 
-async function setupBeside(work: Work, caller: Caller, sessionId: string): Promise<Setup> {
-  const session = await work.session(sessionId);
-  if (!session || !(await owns(work, caller, session.row.ownerId))) fail(404, `There is no session ${sessionId}.`);
-  return setupOf(session, caller.person);
-}
-
 async function setupFor(work: Work, caller: Caller, { sessionId, repo, mode }: NewSchedule): Promise<Setup> {
   const { person, role } = caller;
   if (mode === 'bypassPermissions' && role !== 'admin') fail(403, 'Only an admin can use bypassPermissions.');
-  const beside = sessionId ? await setupBeside(work, caller, sessionId) : undefined;
+  const beside = sessionId ? await setupOf(await lockSessionFor(work, person, sessionId), person) : undefined;
   const open = await reposOpenTo(work, person);
   const chosen = repo ?? beside?.repo ?? (open.length === 1 ? open[0] : undefined);
   if (!chosen || !open.includes(chosen)) fail(400, `repo: name one that a worker has: ${open.join(', ') || 'none'}.`);

@@ -1,6 +1,6 @@
 // Repos, the chats that are bound to them, and their rules.
 import { z } from 'zod';
-import { RepoName } from '../../frames.ts';
+import { Label, RepoName } from '../../frames.ts';
 import { Role } from '../../policy.ts';
 
 const Approvers = z.object({
@@ -20,6 +20,7 @@ export const Repo = z.object({
   role: Role.describe('The caller’s role in it'),
   trusted: z.boolean().describe('Its own hooks, MCP servers and allow rules count'),
   model: z.string().nullable().describe('The profile or model of its sessions that have chosen none'),
+  labels: z.array(z.string()).describe('A worker must have these to be given its sessions'),
   approvers: Approvers.nullable().describe('With null, people approve their own requests'),
 });
 export type Repo = z.infer<typeof Repo>;
@@ -33,6 +34,7 @@ export const RepoChange = z
   .strictObject({
     trusted: z.boolean(),
     model: z.string().trim().max(200).nullable(),
+    labels: z.array(Label).max(100),
     approvers: Approvers.strict().nullable(),
   })
   .partial();
