@@ -1,6 +1,6 @@
 // The audit log, and the messages that could not be delivered.
 import type { Command } from 'commander';
-import { Undelivered } from '../../protocol/api/team/undelivered.ts';
+import { gistOf, Undelivered } from '../../protocol/api/team/undelivered.ts';
 import { AuditAction, AuditEntry, type AuditFilter } from '../../protocol/audit.ts';
 import { describeDetail } from '../../protocol/audit-detail.ts';
 import { listOf, pathOf, send } from './client.ts';
@@ -20,7 +20,7 @@ const UNDELIVERED: Columns<Undelivered> = {
   to: ({ conversationId }) => conversationId,
   written: ({ createdAt }) => when(createdAt),
   error: ({ error }) => error,
-  message: ({ markdown }) => markdown,
+  message: gistOf,
 };
 
 export function addRecordCommands(admin: Command): void {

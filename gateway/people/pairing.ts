@@ -101,5 +101,6 @@ export async function claimFirstAdmin(work: Work, sender: Person, code: string):
   if (!(await takeCode(work.tx, 'admin', hashCode(code))))
     return 'That code does not work. I print a new one each time that I start without an admin.';
   await changePerson(work, sender, () => ({ role: 'admin' }));
+  work.afterCommit.push(() => work.context.log.info({ person: sender.id }, 'Paired the first admin'));
   return 'You are my first admin. Tell me what to do, or see /help. When others write to me, I will ask you about them.';
 }

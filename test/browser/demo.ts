@@ -2,6 +2,7 @@
 import { bash, gate, steps } from '../fakes/model/index.ts';
 import { makeRepo } from '../support/scratch.ts';
 import { startStack } from '../support/stack.ts';
+import { fillTeam } from './demo-team.ts';
 
 const RETRY = `import { send } from './transport.js';
 
@@ -95,5 +96,6 @@ export async function startDemo() {
   const asking = await api.chat({ text: 'Webhook retries hammer partners after an outage. Find out why and fix it.' });
   await api.json('POST', 'workers', { name: 'build-box', labels: ['linux', 'gpu'] });
   const { url } = await api.json('POST', `sessions/${done.sessionId}/shares`, {});
+  await fillTeam(stack);
   return { ...stack, places: { asking: asking.sessionId, done: done.sessionId, secret: new URL(url).hash.slice(1) } };
 }

@@ -1,8 +1,8 @@
 // Some questions only a worker can answer. An errand needs a session, so each is asked in a stand-in that never has a
 // turn. The answer comes through the database, whichever gateway holds the worker's link.
 import { readEventPage } from '../../../db/queries/events.ts';
+import { deleteSession } from '../../../db/queries/housekeeping.ts';
 import { messagesAfter } from '../../../db/queries/outbox.ts';
-import { dropStandIn } from '../../../db/queries/stand-ins.ts';
 import type { WorkerChoice } from '../../../protocol/api/team/extensions.ts';
 import { lastEvent } from '../../../protocol/events.ts';
 import { conversationId as conversationOf, newId } from '../../../protocol/ids.ts';
@@ -52,7 +52,7 @@ export async function askWorker<Asked extends Question>(
   await untilAnswered(context, conversationId);
   const { messages, log } = await context.db.transaction(async (tx) => {
     const answer = { ...(await messagesAfter(tx, conversationId, 0)), log: await readEventPage(tx, id, 0) };
-    await dropStandIn(tx, id, conversationId);
+    await deleteSession(tx, id, conversationId);
     return answer;
   });
   const failure = messages.find(({ message }) => message.kind === 'error');

@@ -40,8 +40,9 @@ export const undeliveredRoutes = (context: Context) =>
       const { limit, cursor } = c.req.valid('query');
       const before = readCursor(cursor, Serial);
       const rows = await context.db.query((tx) => pageOfDead(tx, limit + 1, before));
-      const items = rows.map(({ id, conversationId, message: { markdown }, error, createdAt }) => ({
-        ...{ id, conversationId, markdown, error },
+      const items = rows.map(({ id, conversationId, message: { kind, markdown }, error, createdAt }) => ({
+        ...{ id, conversationId, kind, error },
+        markdown: kind === 'answer' || kind === 'error' ? markdown : null,
         createdAt: createdAt.toISOString(),
       }));
       return c.json(

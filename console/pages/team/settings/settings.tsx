@@ -1,7 +1,8 @@
+import { KeyRound } from 'lucide-react';
 import { useMe } from '../../../api/me.ts';
+import { LinkButton } from '../../../ui/button.tsx';
 import { Page } from '../../../ui/page.tsx';
 import { Tabs, useParam } from '../../../ui/tabs.tsx';
-import { Access } from './access.tsx';
 import { Budgets } from './budgets.tsx';
 import { Profiles } from './profiles.tsx';
 import { Rules } from './rules.tsx';
@@ -11,8 +12,7 @@ const TABS = [
   { value: 'profiles', label: 'Profiles', View: Profiles },
   { value: 'rules', label: 'Rules', View: Rules },
   { value: 'budgets', label: 'Budgets', View: Budgets },
-  { value: 'access', label: 'Access', View: Access },
-  { value: 'undelivered', label: 'Delivery', View: UndeliveredMessages, adminOnly: true },
+  { value: 'undelivered', label: 'Undelivered', View: UndeliveredMessages, adminOnly: true },
 ];
 
 export function SettingsPage() {
@@ -23,6 +23,13 @@ export function SettingsPage() {
   return (
     <Page
       title="Settings"
+      actions={
+        isAdmin && (
+          <LinkButton href="/account" icon={KeyRound}>
+            API tokens
+          </LinkButton>
+        )
+      }
       about={isAdmin ? 'They hold for the whole team, with no restart.' : 'What the admins have set for the team.'}
     >
       <Tabs label="Settings" tabs={tabs} value={value} onChange={setTab} />

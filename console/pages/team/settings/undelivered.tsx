@@ -1,5 +1,5 @@
 import { MailCheck, Trash2 } from 'lucide-react';
-import { Undelivered } from '../../../../protocol/api/team/undelivered.ts';
+import { gistOf, Undelivered } from '../../../../protocol/api/team/undelivered.ts';
 import { send } from '../../../api/client.ts';
 import { useList } from '../../../api/hooks.ts';
 import { ActionButton } from '../../../ui/action-button.tsx';
@@ -22,16 +22,16 @@ const discard = ({ id, markdown }: Undelivered) =>
     submit: 'Discard',
     done: 'Discarded',
     onSubmit: () => send('DELETE', `undelivered/${id}`),
-    children: <CodeBlock text={markdown} />,
+    children: markdown && <CodeBlock text={markdown} />,
   });
 
 const COLUMNS: Column<Undelivered>[] = [
   {
     title: 'Message',
-    cell: ({ markdown, conversationId }) => (
+    cell: (message) => (
       <>
-        <p className="line-clamp-2 font-normal">{markdown}</p>
-        <Note>To {conversationId}</Note>
+        <p className="line-clamp-2 font-normal">{gistOf(message)}</p>
+        <Note>To {message.conversationId}</Note>
       </>
     ),
   },
