@@ -36,11 +36,11 @@ export async function askWorker<Asked extends Question>(
   const conversationId = conversationOf(API_PLATFORM, id);
   const question = await asCaller(context, c, async (work, { person }) => {
     const question = await prepare(work);
+    if (question.worker && !(await workersInService(work.tx)).some((each) => each.id === question.worker))
+      fail(404, `There is no worker ${question.worker}. GET /api/v1/workers lists them.`);
     const repo = question.repo ?? (await anyServedRepo(work, person, question.worker));
     await checkRepo(work, person, repo);
     const session = await work.newSession(conversationId, person, placeOf(person), { id, repo });
-    if (question.worker && !(await workersInService(work.tx)).some((each) => each.id === question.worker))
-      fail(404, `There is no worker ${question.worker}. GET /api/v1/workers lists them.`);
     session.row.workerId = question.worker ?? null;
     const reply = () =>
       fail(503, `That needs an online worker that has ${repo} and is open to you. Start one, then try again.`);
