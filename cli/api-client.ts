@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { codeOf, messageOf, UserError } from '../base/log.ts';
 import { ApiError } from '../protocol/api/shared.ts';
 import { localUrl } from './address.ts';
+import { refuseCleartext } from './cleartext.ts';
 import { loadConfig } from './config.ts';
 import { ADMIN_TOKEN_FILE, GATEWAY_URL_FILE, recall } from './home.ts';
 import { commandLine } from './invocation.ts';
@@ -32,6 +33,7 @@ export async function findGateway(home: string): Promise<Gateway> {
     );
   }
   const url = (known ?? localUrl(config.host, config.port)).replace(/\/+$/, '');
+  if (config.gatewayUrl) refuseCleartext(url, config);
   return { url, token, advice: { unreachable, needsToken } };
 }
 
