@@ -9,6 +9,7 @@ import type { ReadableStream } from 'node:stream/web';
 import { messageOf, UserError } from '../../base/log.ts';
 import { dump } from '../../db/backup/dump.ts';
 import { BadBackup } from '../../db/backup/format.ts';
+import { formatBytes } from '../../protocol/files.ts';
 import { cannotReach, errorIn, fetchApi, findGateway, type Gateway } from '../api-client.ts';
 import { refuseCleartext } from '../cleartext.ts';
 import { loadConfig } from '../config.ts';
@@ -16,7 +17,7 @@ import { GATEWAY_URL_FILE, homePath, recall } from '../home.ts';
 import { HomeInUse } from '../lock.ts';
 import { dataFolderOf, withDatabase } from './database.ts';
 import { check } from './file.ts';
-import { megabytes, withProgress } from './progress.ts';
+import { withProgress } from './progress.ts';
 
 export async function backup(destination = '.'): Promise<void> {
   const path = pathFor(destination);
@@ -30,14 +31,14 @@ export async function backup(destination = '.'): Promise<void> {
 
   try {
     await withProgress(
-      () => `Saving: ${megabytes(file.bytesWritten)}`,
+      () => `Saving: ${formatBytes(file.bytesWritten)}`,
       () => fromSource((bytes) => pipeline(bytes, file)),
     );
     await flush(partial);
     const { contents } = await check(partial);
     await rename(partial, path);
     await flush(dirname(path));
-    console.log(`Saved ${contents} to ${path} (${megabytes(file.bytesWritten)}).`);
+    console.log(`Saved ${contents} to ${path} (${formatBytes(file.bytesWritten)}).`);
   } catch (error) {
     if (error instanceof UserError && !(error instanceof BadBackup)) throw error;
     const cause = error instanceof BadBackup ? 'it did not read back whole' : messageOf(error);

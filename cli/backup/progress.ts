@@ -1,7 +1,5 @@
 import { SECOND_MS } from '../../base/clock.ts';
 
-export const megabytes = (bytes: number) => `${(bytes / 1e6).toFixed(1)} MB`;
-
 /** Says how a long job stands: on one line at a terminal, and seldom in a log. A short job says nothing. */
 export async function withProgress<T>(standing: () => string, job: () => Promise<T>): Promise<T> {
   const { stderr } = process;

@@ -239,3 +239,20 @@ test.runIf(hasPostgres)('the audit log keeps its own entries, gains the backupâ€
   await expect(run(db, 'delete from audit')).rejects.toThrow('append-only');
   await db.close();
 });
+
+test('unless told to resume, a restore holds back whatever may have been done since', async () => {
+  await run(embedded, `update sessions set status = (array['running', 'queued', 'waiting'])[turn]`);
+  await run(
+    embedded,
+    `insert into settings values ('adapter-note', 'slack', '""'), ('adapter-note', 'telegram', '""')`,
+  );
+  const busy = await save(embedded);
+  const standing = async () => [
+    await valueFrom(embedded, `select count(*) from sessions where alive_at = 'epoch' and status = 'queued'`),
+    await valueFrom(embedded, `select string_agg(name, ' ' order by name) from settings where kind = 'adapter-note'`),
+  ];
+  expect(await load(embedded, busy, { replace: true })).toBe(0);
+  expect(await standing()).toEqual(['0', 'slack telegram']);
+  expect(await load(embedded, busy, { replace: true, resume: false })).toBe(2);
+  expect(await standing()).toEqual(['2', 'telegram']);
+});

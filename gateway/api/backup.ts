@@ -1,3 +1,4 @@
+import { addAbortSignal } from 'node:stream';
 import { ReadableStream } from 'node:stream/web';
 import { createRoute, z } from '@hono/zod-openapi';
 import type { Context } from '../context.ts';
@@ -28,12 +29,11 @@ export function backupRoutes(context: Context) {
       busy = false;
     });
     bytes.on('error', (err) => err.name === 'AbortError' || context.log.error({ err }, 'A backup broke off'));
-    const drop = () => bytes.destroy();
-    c.req.raw.signal.addEventListener('abort', drop);
+    addAbortSignal(c.req.raw.signal, bytes);
     await asCaller(context, c, async (work, { person }) => {
       work.audit({ action: 'changed', person, detail: { backup: new Date().toISOString(), to: 'taken' } });
     }).catch((error) => {
-      drop();
+      bytes.destroy();
       throw error;
     });
     // Not `Readable.toWeb`, which reads thousands of chunks ahead of a slow client.

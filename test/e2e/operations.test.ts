@@ -1,8 +1,13 @@
 import { execFile } from 'node:child_process';
+import { randomBytes } from 'node:crypto';
 import { existsSync, readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { Readable } from 'node:stream';
+import { setTimeout } from 'node:timers/promises';
+import { sql } from 'drizzle-orm';
 import postgres from 'postgres';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { readBackup } from '../../db/backup/format.ts';
 import { bash, gate, steps } from '../fakes/model/index.ts';
 import { startFakeSlack } from '../fakes/slack/index.ts';
 import { startFakeTelegram } from '../fakes/telegram/index.ts';
@@ -160,7 +165,9 @@ test('a backup of a running gateway is private and whole, and a bad one restores
       patchbay(['restore', 'cut.gz'], { PATCHBAY_HOME: home }),
       patchbay(['restore', 'live.gz', '--replace']),
     ]),
-  ).toEqual([/exists already/, /refused the token/, /cut short.*Nothing was restored/, /Stop every gateway/].map(refused));
+  ).toEqual(
+    [/exists already/, /refused the token/, /cut short.*Nothing was restored/, /Stop every gateway/].map(refused),
+  );
   expect(existsSync(home)).toBe(false);
   expect(readdirSync(folder)).toEqual(['cut.gz', 'live.gz']);
 });
@@ -191,6 +198,26 @@ test.runIf(hasPostgres)(
     expect(await patchbay(['restore', 'back.gz'], { PATCHBAY_HOME: join(folder, 'back') })).toMatchObject({ code: 0 });
   },
 );
+
+test('a download that stalls holds up no one, and when it is dropped the next can begin', { tags: ['slow'] }, async ({
+  onTestFinished,
+}) => {
+  const { context, api, url, close } = await startBareGateway();
+  onTestFinished(close);
+  // More than the sockets' buffers hold.
+  await context.db.query((tx) =>
+    tx.execute(
+      sql`insert into settings select 'filler', n, ${randomBytes(750_000).toString('base64')}::text from generate_series(1, 40) n`,
+    ),
+  );
+  const stalled = await api.request('POST', 'backup');
+  await setTimeout(2000);
+  expect((await api.request('POST', 'backup')).status).toBe(409);
+  expect(await readiness(url)).toEqual([200, undefined]);
+  await stalled.body.cancel();
+  const next = await until(() => api.request('POST', 'backup').then((response) => response.ok && response));
+  expect((await readBackup(Readable.fromWeb(next.body), () => {})).rows.settings).toBe(40);
+});
 
 describe.runIf(hasPostgres).concurrent('readiness', () => {
   /** Two gateways on one database, of which only one can run the bot. */
