@@ -28,13 +28,14 @@ export async function serve(roles: ('gateway' | 'worker')[], options: { join?: b
   forbidCoreDumps();
   const home = homePath(process.env);
   prepareHome(home);
-  const { config, secrets, environment } = await loadConfig(home, process.env);
+  const { config, secrets, environment, doubts } = await loadConfig(home, process.env);
   const repos = roles.includes('worker') ? resolveRepos(config.repos, process.cwd(), config.inPlace) : undefined;
   const databasePassword = config.databaseUrl && new URL(config.databaseUrl).password;
   const redactor = new Redactor([...secrets, ...(repos ?? []).map(credentialOf)]);
   // Not masked bare: a password such as `postgres` is also an ordinary word in a repo.
   if (databasePassword) redactor.add(`:${databasePassword}@`);
   const log = createLogger(config.logLevel, redactor, writeLogLine);
+  for (const doubt of doubts) log.warn(doubt);
   const setup = { home, config, log, redactor };
   process.on('unhandledRejection', (err) => log.error({ err }, 'A background task failed'));
 
@@ -63,6 +64,8 @@ export async function serve(roles: ('gateway' | 'worker')[], options: { join?: b
     if (problem) report.push(`Commands run with no sandbox. ${problem}`);
   }
   if (gateway) report.push(`To talk to it from another terminal: ${commandLine(home, 'chat')}`);
+  if (gateway && process.stdout.isTTY)
+    report.push(await (await import('./console-link.ts')).consoleInvitation(gateway.context, gateway.url));
   async function close(): Promise<void> {
     for (const each of closers.reverse()) await each();
   }
