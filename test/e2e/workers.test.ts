@@ -6,6 +6,7 @@ import { connect, createServer } from 'node:net';
 import { join } from 'node:path';
 import { createServer as createTlsServer } from 'node:tls';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { WebSocket, WebSocketServer } from 'ws';
 import { patchbay } from '../cli/patchbay.ts';
 import { bash, gate, steps } from '../fakes/model/index.ts';
 import { startFakeTelegram } from '../fakes/telegram/index.ts';
@@ -278,6 +279,24 @@ describe.concurrent('a worker', () => {
       code: 1,
       stderr: expect.stringContaining('PATCHBAY_ALLOW_PLAIN_HTTP'),
     });
+  });
+
+  test('that is older than its gateway says which to upgrade', SLOW, async ({ onTestFinished }) => {
+    const between = await serveOnLoopback(() => {});
+    onTestFinished(() => between.close());
+    new WebSocketServer({ server: between.server }).on('connection', (socket, { headers: { authorization } }) =>
+      socket.once('message', (hello) => {
+        const onward = new WebSocket(`${stack.url}/worker`, { headers: { authorization } });
+        onward.on('open', () => onward.send(JSON.stringify({ ...JSON.parse(hello), version: 0 })));
+        onward
+          .on('error', () => {})
+          .on('close', (code, reason) => (reason.length > 0 ? socket.close(code, reason) : socket.terminate()));
+      }),
+    );
+    const worker = await enrol(newRepo(), { PATCHBAY_GATEWAY_URL: between.url });
+    await worker.start(/Upgrade Patchbay on the worker/);
+    await worker.kill();
+    expect(worker.output).not.toContain('Linked');
   });
 
   /** Passes each connection on to a loopback port. */
