@@ -1,7 +1,7 @@
 // How a worker on its own reaches its gateways, and remembers them.
 import { X509Certificate } from 'node:crypto';
 import { readFileSync } from 'node:fs';
-import { join, resolve } from 'node:path';
+import { resolve } from 'node:path';
 import { HttpsProxyAgent } from 'https-proxy-agent';
 import { getProxyForUrl } from 'proxy-from-env';
 import { messageOf, UserError } from '../base/log.ts';
@@ -10,8 +10,6 @@ import { isLoopback } from '../worker/sandbox/hosts.ts';
 import { localUrl } from './address.ts';
 import { refuseCleartext } from './cleartext.ts';
 import type { Config } from './config.ts';
-import { ENV_FILE, readText } from './config-files.ts';
-import { record } from './home.ts';
 
 const urlsOf = (config: Config) => config.gatewayUrl ?? [localUrl(config.host, config.port)];
 
@@ -42,17 +40,14 @@ function readCertificates(path: string): string {
   }
 }
 
-/** Writes what the link needs into the home's .env, in place of any earlier values. Returns the file's path. */
-export async function rememberGateway(home: string, config: Config): Promise<string> {
-  const { setInEnv } = await import('./init/edit.ts');
-  const settings = Object.entries({
-    PATCHBAY_GATEWAY_URL: urlsOf(config).join(),
-    PATCHBAY_WORKER_TOKEN: config.workerToken,
-    PATCHBAY_GATEWAY_CA: config.gatewayCa && resolve(config.gatewayCa),
-    PATCHBAY_ALLOW_PLAIN_HTTP: config.allowPlainHttp,
-  }).filter(([, value]) => value);
-  const path = join(home, ENV_FILE);
-  const text = settings.reduce((soFar, [name, value]) => setInEnv(soFar, name, String(value)), readText(path));
-  record(home, ENV_FILE, text.trimEnd());
-  return path;
+/** Saves what the link needs in the home, in place of any earlier values. */
+export async function rememberGateway(home: string, config: Config, token: string): Promise<void> {
+  const { Draft } = await import('./init/draft.ts');
+  const draft = await new Draft(home, {}).with({
+    PATCHBAY_GATEWAY_URL: urlsOf(config),
+    PATCHBAY_WORKER_TOKEN: token,
+    ...(config.gatewayCa && { PATCHBAY_GATEWAY_CA: resolve(config.gatewayCa) }),
+    ...(config.allowPlainHttp && { PATCHBAY_ALLOW_PLAIN_HTTP: 'true' }),
+  });
+  draft.save();
 }

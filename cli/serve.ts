@@ -96,7 +96,8 @@ async function launchWorker(
   const worker = startWorker({ ...setup, addresses: gatewayAddresses(config), token });
   void worker.linked.then(async () => {
     if (!options.join) return log.info('Linked to the gateway');
-    const saved = `The address and the token are saved in ${await rememberGateway(home, config)}.`;
+    await rememberGateway(home, config, token);
+    const saved = `The address and the token are saved in ${home}.`;
     process.stdout.write(`Joined. ${saved}\nFrom now on, start this worker with: ${commandLine(home, 'worker')}\n`);
   });
   return worker;

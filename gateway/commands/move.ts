@@ -39,7 +39,7 @@ export const move: Command = {
     const bundle = Bundle.safeParse(value).data;
     if (bundle) await dropReplacedPacks(session, bundle);
     if (bundle) session.append({ type: 'state', key: BUNDLE_KEY, value: bundle });
-    await moveSession(session, own, to, { whole: true });
+    await moveSession(session, own, to, { whole: true, say });
   },
 };
 
@@ -98,7 +98,7 @@ async function send(invocation: Invocation, own: WorkerRow | undefined, typed: s
     row.workerId = to.worker.id;
     reply(`This session will run on worker ${inlineCode(to.worker.name)}.`);
   } else if (own.online && hasRepo(own.info, row.repo)) await sendErrand(invocation, MOVE, to.worker.id);
-  else await moveSession(session, own, to);
+  else await moveSession(session, own, to, { say: reply });
 }
 
 function whyNowhere(named: WorkerRow | undefined, own: WorkerRow | undefined): string {

@@ -29,11 +29,16 @@ export async function destinationsOf({ row, work }: Session, changes: Partial<Ro
   return (await fleetOf(work)).filter(fits).sort(bestFirst(needs));
 }
 
-/** `whole` says that the old worker has just stored the files as they stand. */
-export async function moveSession(session: Session, from: WorkerRow, to: Loaded, { whole = false } = {}) {
+/** `whole` says that the old worker has just stored the files as they stand. `say` tells the chat. */
+export async function moveSession(
+  session: Session,
+  from: WorkerRow,
+  to: Loaded,
+  { whole = false, say = (markdown: string) => session.post({ kind: 'notice', markdown }) } = {},
+) {
   const { row, work } = session;
   if (row.status === 'running') await interrupt(session);
-  // Moved last, so that it is the old worker that hears of the interruption.
+  // Only now, so that it is the old worker that hears of the interruption.
   Object.assign(row, { workerId: to.worker.id, staysPut: false, waitExplained: false });
   to.running++;
   await deleteErrands(work.tx, row.id, MOVE);
@@ -42,7 +47,7 @@ export async function moveSession(session: Session, from: WorkerRow, to: Loaded,
   const [old, next] = [inlineCode(from.name), inlineCode(to.worker.name)];
   const why = from.revokedAt ? `, because ${old} was revoked` : ` from ${old}`;
   const files = whole ? 'and the files' : 'and the files as last stored';
-  session.post({ kind: 'notice', markdown: `Moved to worker ${next}${why}, with the conversation ${files}.` });
+  say(`Moved to worker ${next}${why}, with the conversation ${files}.`);
 }
 
 /** Whether the worker's sessions go elsewhere without anyone's asking. */
