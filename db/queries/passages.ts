@@ -1,6 +1,7 @@
-import { and, eq, inArray, type SQLWrapper, sql } from 'drizzle-orm';
+import { and, count, eq, inArray, isNotNull, type SQL, type SQLWrapper, sql } from 'drizzle-orm';
 import type { SessionEvent } from '../../protocol/events.ts';
 import type { Tx } from '../database.ts';
+import { only } from '../prepared.ts';
 import { events, passages, sessions } from '../schema.ts';
 import { queryOf, vectorOf } from '../words.ts';
 import {
@@ -28,12 +29,15 @@ export interface Found {
   event: SessionEvent | null;
 }
 
-/** How many of the newest sessions are looked through before the index is asked. */
-const NEWEST_TRIED = 1500;
+const NEWEST_WALKED = 10_000;
+const NEWEST_SAMPLED = 2000;
+const SAMPLE_ONE_IN = 10;
+
+const toNumbers = (text: string) => text.split(' ').map(Number);
 
 /**
- * Newest first. The index yields every match before any can be ranked, which is slow for a common word. But a common
- * word fills a page from the newest sessions alone, so those are tried first.
+ * Newest first. The index yields every match of a word before any can be ranked, which is slow for a common word. But
+ * common words fill a page from the newest sessions alone. A sample tells which kind each word is.
  */
 export async function searchPassages(
   tx: Tx,
@@ -42,40 +46,59 @@ export async function searchPassages(
   limit: number,
   after?: ListKey,
 ): Promise<(Found & { session: ListedRow })[]> {
-  const query = queryOf(words, 'all');
-  const allowed = and(passing(filter), after && olderThan(after));
-  const newest = () =>
+  const newest = (howMany: number, condition?: SQL) =>
     tx
       .select({ id: sessions.id })
       .from(sessions)
-      .where(allowed)
+      .where(and(passing(filter), after && olderThan(after), condition))
       .orderBy(...NEWEST_FIRST)
-      .$dynamic();
-  // The function behind @@, for which the planner cannot choose the index.
-  const latestHit = (id: SQLWrapper) =>
-    sql`(select max(hit.seq) from ${passages} hit where hit.session_id = ${id} and ts_match_vq(hit.words, ${query}))`;
+      .limit(howMany);
 
-  const tried = newest().limit(NEWEST_TRIED).as('tried');
-  let found = await tx
-    .select({ id: tried.id })
-    .from(tried)
-    .where(sql`${latestHit(tried.id)} is not null`)
-    .limit(limit);
-  if (found.length < limit && (await newest().offset(NEWEST_TRIED).limit(1)).length > 0) {
-    const hits = tx.select({ id: passages.sessionId }).from(passages).where(sql`${passages.words} @@ ${query}`);
-    // As an array, so that the planner starts from the matches and does not walk every session in order.
-    const isHit = sql`${sessions.id} = any(array(${hits}))`;
-    found = await newest().where(and(allowed, isHit)).limit(limit);
+  const recent = newest(NEWEST_SAMPLED).as('recent');
+  const isSampled = sql`hashtext(${recent.id}) % ${SAMPLE_ONE_IN} = 0`;
+  const counts = words.map((word) => sql`count(${latestHit(recent.id, [word])}) filter (where ${isSampled})`);
+  const { size, sampled } = only(
+    await tx
+      .select({
+        size: count(),
+        sampled: sql`array_to_string(array[${sql.join(counts, sql`, `)}], ' ')`.mapWith(toNumbers),
+      })
+      .from(recent),
+  );
+  const fewest = Math.min(...sampled);
+  const areAll = size < NEWEST_SAMPLED;
+
+  function amongNewest() {
+    const walked = newest(NEWEST_WALKED).as('walked');
+    return tx
+      .select({ id: walked.id })
+      .from(walked)
+      .where(isNotNull(latestHit(walked.id, words)))
+      .limit(limit);
   }
+  function byIndex() {
+    const rarest = words.filter((_, at) => sampled[at] === fewest);
+    const hits = tx
+      .select({ id: passages.sessionId })
+      .from(passages)
+      .where(and(sql`${passages.words} @@ ${queryOf(rarest, 'all')}`, holds(passages.words, words)));
+    // As an array, so that the planner starts from the matches and does not walk every session in order.
+    return newest(limit, sql`${sessions.id} = any(array(${hits}))`);
+  }
+
+  // At about half a page of matches among the sampled sessions, both ways take as long.
+  const early = areAll || 2 * fewest * SAMPLE_ONE_IN >= limit ? await amongNewest() : [];
+  const ids = (areAll || early.length === limit ? early : await byIndex()).map(({ id }) => id);
   return tx
     .select({ session: listed, event: events.body })
     .from(sessions)
-    .leftJoin(events, and(eq(events.sessionId, sessions.id), eq(events.seq, latestHit(sessions.id))))
-    .where(
-      inArray(
-        sessions.id,
-        found.map(({ id }) => id),
-      ),
-    )
+    .leftJoin(events, and(eq(events.sessionId, sessions.id), eq(events.seq, latestHit(sessions.id, words))))
+    .where(inArray(sessions.id, ids))
     .orderBy(...NEWEST_FIRST);
 }
+
+/** The function behind `@@`, for which the planner cannot choose the index. */
+const holds = (vector: SQLWrapper, words: string[]) => sql`ts_match_vq(${vector}, ${queryOf(words, 'all')})`;
+
+const latestHit = (sessionId: SQLWrapper, words: string[]) =>
+  sql`(select max(hit.seq) from ${passages} hit where hit.session_id = ${sessionId} and ${holds(sql`hit.words`, words)})`;

@@ -8,8 +8,8 @@ import { pruneSessions } from './housekeeping.ts';
 import { searchPassages } from './passages.ts';
 import { keyOf, listSessions } from './session-list.ts';
 
-/** More than a search tries before it asks the index. */
-const SESSIONS = 2000;
+/** More than a search samples, so that it may ask the index. */
+const SESSIONS = 2090;
 const NEWEST_FIRST = Array.from({ length: SESSIONS }, (_, index) => SESSIONS - index);
 
 describe.each(DATABASES)('on $name', ({ options, newUrl }) =>

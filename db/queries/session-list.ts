@@ -27,6 +27,8 @@ export const listed = {
   statusAtMicros: sql`(extract(epoch from ${sessions.statusAt}) * 1000000)::bigint`.mapWith(Number),
 };
 
+const isBusy = sql`${sessions.status} in ('queued', 'running')`;
+
 export const NEWEST_FIRST = [desc(sessions.statusAt), desc(sessions.id)];
 
 export const olderThan = ([, micros, id]: ListKey) =>
@@ -82,20 +84,25 @@ export async function reposOfSessions(tx: Tx, visibility: Visibility): Promise<s
   return rows.flatMap(({ repo }) => repo ?? []);
 }
 
-export async function countSessions(tx: Tx, filter: SessionFilter, recentMs: number) {
-  const those = (condition: SQL) => sql`count(*) filter (where ${condition})`.mapWith(Number);
-  const are = (status: SessionStatus) => eq(sessions.status, status);
-  const counts = {
-    total: count(),
-    recent: those(gt(sessions.statusAt, fromNow(-recentMs))),
-    queued: those(are('queued')),
-    running: those(are('running')),
-    waiting: those(are('waiting')),
-    oldestQueuedAt: sql`${min(sessions.statusAt)} filter (where ${are('queued')})`.mapWith(
-      sessions.statusAt,
-    ) as SQL<Date | null>,
-  };
-  return only(await tx.select(counts).from(sessions).where(passing(filter)));
+/** With `withinMs`, only those whose status changed that lately. */
+export async function countSessions(tx: Tx, filter: SessionFilter, withinMs?: number): Promise<number> {
+  const lately = withinMs === undefined ? undefined : gt(sessions.statusAt, fromNow(-withinMs));
+  return only(
+    await tx
+      .select({ all: count() })
+      .from(sessions)
+      .where(and(passing(filter), lately)),
+  ).all;
+}
+
+export function countActive(tx: Tx, filter: SessionFilter) {
+  // Spelled as the two partial indexes are.
+  const active = or(isBusy, sql`${sessions.status} = 'waiting'`);
+  return tx
+    .select({ status: sessions.status, sessions: count(), since: min(sessions.statusAt) })
+    .from(sessions)
+    .where(and(passing(filter), active))
+    .groupBy(sessions.status);
 }
 
 /** Those that are running, or whose status changed lately. */
@@ -104,5 +111,5 @@ export function stirringSessions(tx: Tx, withinMs: number) {
   return tx
     .select({ id, ownerId, repo, turn, status, lastSeq })
     .from(sessions)
-    .where(and(gt(turn, 0), or(sql`${status} in ('queued', 'running')`, gt(sessions.statusAt, fromNow(-withinMs)))));
+    .where(and(gt(turn, 0), or(isBusy, gt(sessions.statusAt, fromNow(-withinMs)))));
 }

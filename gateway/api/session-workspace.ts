@@ -1,15 +1,12 @@
 // What needs a session's files, and so its worker.
 import { createRoute } from '@hono/zod-openapi';
 import { deleteBlobs } from '../../db/queries/blobs.ts';
-import { readEventPage } from '../../db/queries/events.ts';
 import { Diff } from '../../protocol/api/diff.ts';
 import { ForkRequest, SessionSummary } from '../../protocol/api/sessions.ts';
-import { isActive } from '../../protocol/events.ts';
 import type { Context } from '../context.ts';
 import { readFile } from '../files.ts';
 import { obstacleToFork } from '../sessions/fork.ts';
 import { lookUp } from '../sessions/look-up.ts';
-import type { Session } from '../sessions/session.ts';
 import { askWorker, reportIn, workerOffline } from './errand.ts';
 import { asCaller, byId, errors, fail, json, jsonBody, newRouter, openTo } from './routing.ts';
 import { lockSessionFor, readSession, summaryOf } from './session-access.ts';
@@ -34,14 +31,6 @@ const fork = createRoute({
   responses: { 201: json(SessionSummary, 'The new session'), ...errors },
 });
 
-/** A look may bring a removed workspace back. Once the note of its removal is not the last event, it is removed again. */
-async function noteLook(session: Session): Promise<void> {
-  const { id, status, lastSeq } = session.row;
-  const [last] = isActive(status) ? [] : await readEventPage(session.work.tx, id, lastSeq - 1);
-  if (last?.type === 'state' && last.value === 'removed')
-    session.append({ type: 'state', key: 'lookedAt', value: null });
-}
-
 export const sessionWorkspaceRoutes = (context: Context) =>
   newRouter()
     .openapi(diff, async (c) => {
@@ -49,7 +38,8 @@ export const sessionWorkspaceRoutes = (context: Context) =>
       const conversation = await asCaller(context, c, async (work, { person }) => {
         const session = await lockSessionFor(work, person, id);
         if (!session.row.repo || session.row.lastSeq === 0) return undefined;
-        await noteLook(session);
+        // This may bring a removed workspace back, which must then be removed again.
+        session.row.shelvedSeq = 0;
         return (await askWorker(session, person, 'structuredDiff')) ?? workerOffline();
       });
       const file = conversation && (await reportIn(context, conversation)).messages[0]?.file;

@@ -33,7 +33,7 @@ const diff: Command = {
     const { row, now } = invocation.session;
     if (!row.repo) return invocation.reply('Nothing has changed in this session.');
     // This may bring a removed workspace back, so its idle time starts again.
-    if (!isActive(row.status)) row.statusAt = now;
+    if (!isActive(row.status)) Object.assign(row, { statusAt: now, shelvedSeq: 0 });
     await sendErrand(invocation, 'diff');
   },
 };

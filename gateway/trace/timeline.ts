@@ -27,10 +27,11 @@ function stepsOf({ event, position }: Entry, page: LogPage): TraceStep | TraceSt
       const { model: label, usage, costUsd, durationMs } = event;
       const blocks = event.type === 'assistant' ? event.blocks : [];
       const detail = event.type === 'spent' ? event.purpose : textOf(blocks);
-      return [
-        { ...position, at: began(position.at, durationMs), kind: 'model', label, detail, durationMs, usage, costUsd },
-        ...callsOf(blocks).map((call) => toolStep(call, position, page)),
-      ];
+      const tools = callsOf(blocks).map((call) => toolStep(call, position, page));
+      // A reply may be stored only with the results of its calls, but it ended before they began.
+      const endedAt = new Date(Math.min(...[position, ...tools].map(({ at }) => Date.parse(at))));
+      const at = began(endedAt, durationMs);
+      return [{ ...position, at, kind: 'model', label, detail, durationMs, usage, costUsd }, ...tools];
     }
     case 'asked': {
       const { ask } = event;

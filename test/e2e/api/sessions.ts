@@ -87,6 +87,7 @@ export function sessionTests(stack) {
     const trace = (await stack.api.json('GET', `${path}/trace`)).items;
     const timed = trace.map((step) => TraceStep.parse(step)).filter(({ durationMs }) => durationMs >= 0);
     expect(timed.map(({ kind }) => kind)).toEqual(['model', 'tool', 'model', 'tool', 'approval', 'model']);
+    expect(Date.parse(timed[0].at) + timed[0].durationMs).toBeLessThanOrEqual(Date.parse(timed[1].at) + 1);
     expect((await stack.api.pages(`${path}/transcript?limit=1`)).reverse().flat()).toEqual(items);
     expect((await stack.api.pages(`${path}/trace?limit=2`)).reverse().flat()).toEqual(trace);
 
