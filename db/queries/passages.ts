@@ -86,8 +86,8 @@ export async function searchPassages(
     return newest(limit, sql`${sessions.id} = any(array(${hits}))`);
   }
 
-  // At about half a page of matches among the sampled sessions, both ways take as long.
-  const early = areAll || 2 * fewest * SAMPLE_ONE_IN >= limit ? await amongNewest() : [];
+  // At about two thirds of a page of matches among the sampled sessions, both ways take as long.
+  const early = areAll || 1.5 * fewest * SAMPLE_ONE_IN >= limit ? await amongNewest() : [];
   const ids = (areAll || early.length === limit ? early : await byIndex()).map(({ id }) => id);
   return tx
     .select({ session: listed, event: events.body })
