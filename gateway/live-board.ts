@@ -23,6 +23,7 @@ export class LiveBoard {
   readonly #own = new Map<string, Live>();
   readonly #relayed = new Map<string, Live>();
   readonly #flashes = new WeakSet<Live>();
+  #untold = new Set<string>();
 
   get(conversationId: string): Live | undefined {
     return this.#own.get(conversationId) ?? this.#relayed.get(conversationId);
@@ -67,8 +68,15 @@ export class LiveBoard {
   #change(shown: Map<string, Live>, conversationId: string, live: Live | undefined): boolean {
     if (live) shown.set(conversationId, live);
     else if (!shown.delete(conversationId)) return false;
-    this.topics.tell(conversationId, conversationId);
-    this.topics.tell(platformOf(conversationId), conversationId);
+    // Once for all that was read together, so that the further behind a gateway is, the more previews it skips.
+    if (this.#untold.size === 0) setImmediate(() => this.#tell());
+    this.#untold.add(conversationId);
     return true;
+  }
+
+  #tell(): void {
+    const untold = this.#untold;
+    this.#untold = new Set();
+    for (const id of untold) for (const topic of [id, platformOf(id)]) this.topics.tell(topic, id);
   }
 }
