@@ -94,8 +94,8 @@ export async function startDemo() {
   const done = await api.chat({ text: 'Add backoff to webhook deliveries' });
   await api.chat({ text: 'Move the cart out of the session cookie' });
   const asking = await api.chat({ text: 'Webhook retries hammer partners after an outage. Find out why and fix it.' });
+  await fillTeam(stack);
   await api.json('POST', 'workers', { name: 'build-box', labels: ['linux', 'gpu'] });
   const { url } = await api.json('POST', `sessions/${done.sessionId}/shares`, {});
-  await fillTeam(stack);
   return { ...stack, places: { asking: asking.sessionId, done: done.sessionId, secret: new URL(url).hash.slice(1) } };
 }
