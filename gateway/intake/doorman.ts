@@ -62,7 +62,9 @@ export class Doorman {
     if ((incoming.type === 'message' && !incoming.addressed) || !admits(this.#arrivals, sender.id))
       return { outcome: 'ignored' };
     if (!(await store(work, incoming, { state: 'refused' }))) return DUPLICATE;
-    work.context.log.warn({ person: sender.id }, `Refused a ${incoming.type} from someone who is not listed`);
+    const isPairing = incoming.type === 'message' && readCommandLine(incoming.text.trim())?.name === 'pair';
+    if (isPairing) work.context.log.info({ person: sender.id }, 'Someone sent a pairing code');
+    else work.context.log.warn({ person: sender.id }, `Refused a ${incoming.type} from someone who is not listed`);
     if (standing === 'outsider') return { outcome: 'refused', privately: 'I only work for people in this workspace.' };
     if (incoming.type === 'message') return this.#greet(work, incoming).then(() => REFUSED);
 
