@@ -6,12 +6,10 @@ import type { Wish } from './mind.ts';
 import { Talk } from './talk.ts';
 import { LAST_MEMBER, type World } from './world.ts';
 
-const SEATS = 20;
+const SEATS = 24;
 const GLANCE_MS = 50;
 /** Those who have left look back now and then, so that a late message has its time too. */
 const LOOK_BACK_EVERY = 20;
-/** A conversation that takes longer goes on, but a new one starts beside it. */
-const SEAT_MS = 20_000;
 const SLACK_CHANNELS = 6;
 
 export class Crowd {
@@ -67,7 +65,7 @@ export class Crowd {
   }
 
   async #fill() {
-    while (!this.#leaving) await Promise.race([this.#converse(), setTimeout(SEAT_MS, undefined, { ref: false })]);
+    while (!this.#leaving) await this.#converse();
   }
 
   async #converse() {

@@ -124,7 +124,7 @@ export function faultKinds(world: World, crowd: Crowd): FaultKind[] {
     },
   });
   const endConnections = () =>
-    sql`select pg_terminate_backend(pid) from pg_stat_activity where application_name = 'patchbay'`;
+    sql`select pg_terminate_backend(pid) from pg_stat_activity where application_name like 'patchbay%'`;
   // When one of its processes is killed, PostgreSQL ends them all and recovers from its log.
   const crashDatabase = async () => {
     process.kill((await sql`select pg_backend_pid() as pid`)[0].pid, 'SIGKILL');
