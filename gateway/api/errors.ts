@@ -2,6 +2,7 @@
 import type { ErrorHandler } from 'hono';
 import { bodyLimit } from 'hono/body-limit';
 import { HTTPException } from 'hono/http-exception';
+import { isOutage } from '../../db/database.ts';
 import type { ApiError } from '../../protocol/api/shared.ts';
 import type { Context } from '../context.ts';
 
@@ -34,6 +35,14 @@ export const errorHandler =
   (err, c) => {
     if (err instanceof HTTPException) return c.json(errorBody(err.status, redactor.text(err.message)), err.status);
     log.error({ err, path: c.req.path }, 'A request failed');
+    if (isOutage(err))
+      return c.json(
+        errorBody(
+          503,
+          'The database did not answer. Try again shortly, with the same Idempotency-Key if you sent one.',
+        ),
+        503,
+      );
     return c.json(errorBody(500, 'The gateway failed. Its log says why.'), 500);
   };
 
