@@ -17,6 +17,26 @@ import { SessionMenu } from './session/menu.tsx';
 import { SessionPage } from './session/session.tsx';
 import { PLATFORM_NAMES, STATUSES, StatusOf, titleOf } from './session/status.tsx';
 
+/** Marks the words that begin as one of those searched for. */
+function Excerpt({ text }: { text: string }) {
+  const [q] = useParam('q');
+  const wanted = q.toLowerCase().match(/[\p{L}\p{N}]+/gu) ?? [];
+  const pieces = [...text.replace(/\*\*|`/g, '').matchAll(/[\p{L}\p{N}]+|./gsu)];
+  return (
+    <p className="col-span-full mt-1 line-clamp-2 border-l-2 pl-2.5 text-sm wrap-anywhere text-soft">
+      {pieces.map(({ 0: piece, index }) =>
+        wanted.some((word) => piece.toLowerCase().startsWith(word)) ? (
+          <mark key={index} className="rounded-xs bg-accent-wash font-medium text-accent">
+            {piece}
+          </mark>
+        ) : (
+          piece
+        ),
+      )}
+    </p>
+  );
+}
+
 function Row({ session }: { session: ListedSession }) {
   const { id, status, repo, owner, platform, costUsd, updatedAt, pinned, archived, excerpt } = session;
   const origin = [repo, owner.name, platform !== 'api' && PLATFORM_NAMES[platform]].filter(Boolean).join(' · ');
@@ -41,7 +61,7 @@ function Row({ session }: { session: ListedSession }) {
         <p className="text-right text-sm text-faint md:row-span-2">
           <Time at={updatedAt} />
         </p>
-        {excerpt && <p className="col-span-full mt-1 line-clamp-2 border-l-2 pl-2.5 text-sm text-soft">{excerpt}</p>}
+        {excerpt && <Excerpt text={excerpt} />}
       </div>
       <div className="relative flex">
         <SessionMenu session={session} />
@@ -86,7 +106,7 @@ const SHOWN = [
 ];
 
 function SessionList() {
-  const { repos } = useMe();
+  const { repos, isAdmin } = useMe();
   const [q, setQ] = useParam('q');
   const [repo, setRepo] = useParam('repo');
   const [status, setStatus] = useParam('status');
@@ -107,7 +127,11 @@ function SessionList() {
       <NoSessions />
     );
   return (
-    <Page title="Sessions" about="Every conversation with the agent, wherever it began." actions={<NewChatButton />}>
+    <Page
+      title="Sessions"
+      about={`${isAdmin ? 'All' : 'Your'} conversations with the agent, wherever they began.`}
+      actions={<NewChatButton />}
+    >
       <div className="flex flex-col gap-4">
         <div className="grid grid-cols-2 gap-2 max-md:*:first:col-span-2 md:grid-cols-[1fr_10rem_10rem]">
           <SearchField label="Search titles and messages" value={q} onSearch={setQ} />

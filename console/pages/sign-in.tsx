@@ -35,7 +35,7 @@ export function SignedOut({ problem }: { problem?: string }) {
         <MessageCircle className="mt-0.75 size-4 text-accent" />
         <h2 className="font-medium">From Slack or Telegram</h2>
         <p className="col-start-2 mb-3 text-soft">
-          Send <Code>/console</Code> to the bot in a direct message.
+          Send <Code>/console</Code> to the bot in a direct message. On Slack, leave out the slash.
         </p>
         <Terminal className="mt-0.75 size-4 text-accent" />
         <h2 className="font-medium">From the gateway’s machine</h2>

@@ -23,7 +23,7 @@ export function BarChart({ label, bars, format }: ChartProps) {
   const chosen = bars.at(pointed ?? -1);
   return (
     <figure aria-label={label} className="grid grid-cols-[auto_1fr] gap-x-3 text-xs text-faint tabular-nums">
-      <figcaption className="col-span-2 mb-3 text-right text-sm">
+      <figcaption className="col-span-2 mb-6 text-right text-sm">
         {chosen?.label} <span className="ml-1 font-medium text-ink">{chosen && format(chosen.value)}</span>
       </figcaption>
       <div aria-hidden className="-my-2 flex flex-col justify-between text-right">

@@ -30,7 +30,8 @@ export function Menu({ label, items }: { label: string; items: (MenuItem | false
   function place({ currentTarget: { style } }: ToggleEvent<HTMLElement>) {
     if (!button.current) return;
     const { top, bottom, right } = button.current.getBoundingClientRect();
-    const opensUp = bottom > innerHeight * 0.6;
+    const opensUp = top > innerHeight - bottom;
+    style.maxHeight = `${(opensUp ? top : innerHeight - bottom) - 2 * GAP_PX}px`;
     style.right = `${innerWidth - right}px`;
     style.top = opensUp ? 'auto' : `${bottom + GAP_PX}px`;
     style.bottom = opensUp ? `${innerHeight - top + GAP_PX}px` : 'auto';

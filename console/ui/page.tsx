@@ -22,7 +22,7 @@ export function Page({ title, about, actions, children }: Headed) {
     <div className="mx-auto flex w-full max-w-6xl flex-col gap-6 px-4 pt-5 pb-10 md:gap-8 md:px-10 md:pt-9">
       <header className="grid grid-cols-[1fr_auto] items-center gap-x-4 gap-y-1">
         <h1 className="text-xl font-semibold">{title}</h1>
-        <div className="flex flex-wrap justify-end gap-2 md:row-span-2">{actions}</div>
+        <div className={classes('flex flex-wrap justify-end gap-2', Boolean(about) && 'md:row-span-2')}>{actions}</div>
         {about && <p className="max-w-2xl text-soft max-md:col-span-2">{about}</p>}
       </header>
       {children}

@@ -3,6 +3,7 @@
 import { readFileSync } from 'node:fs';
 import { afterAll, afterEach, beforeAll, describe, expect, test } from 'vitest';
 import { bash, gate, steps } from '../fakes/model/index.ts';
+import { startFakeTelegram } from '../fakes/telegram/index.ts';
 import { hasProgram } from '../support/needs.ts';
 import { scratchFolder } from '../support/scratch.ts';
 import { startStack } from '../support/stack.ts';
@@ -32,10 +33,15 @@ describe.runIf(hasProgram('chromium'))('the console', () => {
   let stack;
   let browser;
   let page;
+  let telegram;
   beforeAll(async () => {
-    stack = await startStack({ files: { 'greet.js': 'const greeting = "hello";\nconsole.log(greeting);\n' } });
+    telegram = await startFakeTelegram();
+    stack = await startStack({
+      chats: [telegram],
+      files: { 'greet.js': 'const greeting = "hello";\nconsole.log(greeting);\n' },
+    });
     browser = await startBrowser(stack);
-    page = await browser.newPage();
+    page = await browser.signedInPage();
   });
   afterEach(() => expect([...browser.faults.splice(0), ...stack.violations()]).toEqual([]));
   afterAll(() => Promise.all([browser?.close(), stack?.close()]));
@@ -44,7 +50,8 @@ describe.runIf(hasProgram('chromium'))('the console', () => {
   const open = (path) => page.evaluate((to) => history.pushState(null, '', to), path);
 
   test('a link signs in once, and no script can read the cookie', async () => {
-    await page.goto('/workers');
+    await page.context().clearCookies();
+    await page.getByRole('link', { name: 'Workers' }).click();
     await sees(page, 'There is no password');
     const { url } = await stack.api.json('POST', 'sign-in-links');
     await page.goto(url);
@@ -183,6 +190,63 @@ describe.runIf(hasProgram('chromium'))('the console', () => {
       await phone.context().close();
     });
 
+    test('a member signs in from a DM, watches their own turn there, and is shown nothing of an admin’s', async () => {
+      const chat = stack.open(telegram);
+      const rest = gate();
+      stack.model.on('from my phone', () => ({ text: ['Half of it', rest.opened, ', and the rest.'] }));
+      chat.say('/console');
+      const link = await until(
+        () =>
+          chat
+            .history()
+            .join(' ')
+            .match(/http\S+\/sign-in#\w+/)?.[0],
+      );
+      const member = await browser.newPage();
+      await member.goto(link);
+      await sees(member, 'No sessions yet');
+      await sees(member, 'Member');
+
+      chat.say('from my phone');
+      await member.getByRole('link', { name: 'from my phone' }).click();
+      await sees(member, 'Half of it');
+      rest.open();
+      await button(member, 'Stop').waitFor({ state: 'detached' });
+      await sees(member, 'Half of it, and the rest.');
+      expect(await timesShown(member, 'Half of it, and the rest.')).toBe(1);
+
+      await member.getByRole('link', { name: 'Workers' }).click();
+      await sees(member, 'Online');
+      expect(await member.getByRole('main').getByRole('button').count()).toBe(0);
+      await member.context().close();
+    });
+
+    test('a long session opens at its end, and the reader’s place holds as it unfolds or loads more', async () => {
+      const reads = (step) => ({
+        calls: Array.from({ length: 40 }, (_, index) => ({
+          name: 'glob',
+          input: { pattern: `part-${step}-${index}` },
+        })),
+      });
+      stack.model.on('long one', steps(...[1, 2, 3, 4, 5, 6].map(reads), { text: 'That was all.' }));
+      await open(`/sessions/${(await stack.api.chat({ text: 'long one' })).sessionId}`);
+      const topOf = async (locator) => Math.round((await locator.boundingBox()).y);
+      await until(async () => (await topOf(page.getByText('That was all.'))) < page.viewportSize().height);
+      expect(await timesShown(page, 'long one')).toBe(0);
+
+      async function holdsPlace(text, control, shown) {
+        const row = page.getByText(text, { exact: true });
+        const top = await topOf(row);
+        await control.click();
+        await shown.waitFor({ state: 'attached' });
+        await page.evaluate(() => new Promise((resolve) => requestAnimationFrame(() => setTimeout(resolve))));
+        expect(await topOf(row)).toBe(top);
+      }
+      await holdsPlace('part-6-39', page.getByText('part-6-39'), page.locator('details[open] pre').first());
+      await button(page, 'Show earlier').scrollIntoViewIfNeeded();
+      await holdsPlace('part-6-0', button(page, 'Show earlier'), page.getByRole('log').getByText('long one'));
+    });
+
     test('a request from elsewhere appears without a reload, and can be denied', async () => {
       await open('/approvals');
       await sees(page, 'Nothing is waiting for you');
@@ -200,7 +264,8 @@ describe.runIf(hasProgram('chromium'))('the console', () => {
       const read = () => stack.api.json('GET', `sessions/${sessionId}`);
       await open('/sessions');
       await page.getByRole('searchbox').fill('zebras');
-      await page.getByRole('link', { name: 'leave a mark' }).waitFor({ state: 'detached' });
+      await page.locator('mark').getByText('zebras').waitFor();
+      expect(await page.getByRole('main').getByRole('listitem').count()).toBe(1);
       await page.getByRole('link', { name: 'count the zebras' }).click();
       await choose(page, 'Rename');
       await page.getByLabel('Title').fill('Census');

@@ -1,4 +1,4 @@
-import { useEffect, useMemo, useRef } from 'react';
+import { useEffect, useMemo } from 'react';
 import { Redirect } from 'wouter';
 import { PendingApproval } from '../../../protocol/api/approvals.ts';
 import type { SessionSummary } from '../../../protocol/api/sessions.ts';
@@ -16,6 +16,7 @@ import { Status } from '../../ui/badge.tsx';
 import { Composer } from './composer.tsx';
 import { type Extra, exchangeOf } from './exchange.ts';
 import { isStale, missingFrom } from './overlay.ts';
+import { useFollowEnd } from './scroll.ts';
 
 function ExtraView({ extra }: { extra: Extra }) {
   if (extra.type === 'sent') return <Bubble text={extra.text} caption="Sent" />;
@@ -48,7 +49,7 @@ export function Chat({ session }: { session: SessionSummary }) {
   const items = transcript.data ?? [];
   const [approval] = useList(withQuery('approvals', { sessionId: id }), PendingApproval).data ?? [];
   const { exchange, working, extras, preview, movedTo } = useExchange(session, items.at(-1)?.id);
-  const scroller = useRef<HTMLDivElement>(null);
+  const scroller = useFollowEnd(transcript.isFetchingNextPage);
   const shown = useMemo(() => missingFrom(transcript.data ?? [], extras), [transcript.data, extras]);
   if (movedTo) return <Redirect to={`/sessions/${movedTo}`} />;
 
@@ -61,8 +62,7 @@ export function Chat({ session }: { session: SessionSummary }) {
 
   return (
     <>
-      {/* A reversed column keeps to its end as it grows, unless the reader has scrolled away. */}
-      <div ref={scroller} className="flex min-h-0 flex-1 flex-col-reverse overflow-y-auto *:mb-auto">
+      <div ref={scroller.ref} className="min-h-0 flex-1 overflow-y-auto">
         <Transcript
           query={transcript}
           status={status}
@@ -92,7 +92,7 @@ export function Chat({ session }: { session: SessionSummary }) {
           placeholder={working ? 'Steer the agent…' : 'Reply, or /help'}
           onSend={async (draft) => {
             await exchange.say(draft);
-            scroller.current?.scrollTo({ top: 0 });
+            scroller.toEnd();
           }}
           onStop={isActive(status) ? () => act(() => send('POST', pathOf`chat/${id}/abort`)) : undefined}
         />
