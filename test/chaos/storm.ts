@@ -8,7 +8,7 @@ const GAP_MS: Range = [100, 600];
 /** A run of fewer faults leaves out those that take over ten seconds. */
 const LONG_RUN = 200;
 /** On a slow machine the storm waits for the people, so that faults never fall on a system at a standstill. */
-export const ANSWERS_PER_FAULT = 1.5;
+export const ANSWERS_PER_FAULT = 1;
 const STANDSTILL_MS = 120_000;
 
 export interface Blow {
