@@ -4,9 +4,10 @@ import { sql } from 'drizzle-orm';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { LIMITS } from '../../protocol/limits.ts';
 import { apiAt, signIn } from '../../test/support/api.ts';
-import { startBareGateway } from '../../test/support/bare-gateway.ts';
+import { dial, startBareGateway } from '../../test/support/bare-gateway.ts';
 import { DATABASES } from '../../test/support/both-databases.ts';
 import { age } from '../../test/support/database.ts';
+import { until } from '../../test/support/until.ts';
 import { ACCOUNTS } from '../people/accounts.ts';
 import { transact } from '../sessions/transact.ts';
 import { newSignInLink } from './issue.ts';
@@ -177,6 +178,41 @@ describe.each(DATABASES)('on $name', ({ options, newUrl }) =>
       expect(await other.status('DELETE', `sign-ins/${items[0].id}`)).toBe(404);
       await gateway.api.json('DELETE', `sign-ins/${items[0].id}`);
       expect(await one.status('GET', 'me')).toBe(401);
+    });
+
+    test('a viewer can deny but not allow, and loses a session with its repo', async () => {
+      const viewer = await browserOf('viewer');
+      const { token } = await gateway.api.json('POST', 'workers', { name: 'bare' });
+      const worker = await dial(gateway.url, token, { repo: 'app' });
+      await worker.next('welcome');
+      const chatting = viewer.chat({ text: 'secret plans' });
+      const ask = {
+        kind: 'tool',
+        callId: 'call_1',
+        title: 'Run?',
+        detail: { language: '', text: 'ls' },
+        notes: [],
+        rules: [],
+      };
+      await worker.write(await worker.next('dispatch'), [{ type: 'asked', ask }]);
+      const { sessionId, approval } = await chatting;
+
+      expect((await viewer.json('GET', 'approvals')).items).toMatchObject([{ buttons: [{ label: 'Deny' }] }]);
+      expect(await viewer.status('POST', `approvals/${approval.id}`, { action: 'allow' })).toBe(403);
+      expect((await gateway.api.json('GET', `audit?action=refused&session=${sessionId}`)).items).toHaveLength(1);
+      expect((await gateway.api.json('GET', 'overview')).queue.waiting).toBe(1);
+      expect((await viewer.json('GET', 'sessions')).items).toHaveLength(1);
+
+      const elsewhere = { name: 'viewer', role: 'viewer', grants: { app: 'none' } };
+      await transact(gateway.context, (work) => ACCOUNTS.set(work, viewer.person.id, elsewhere));
+      for (const list of ['sessions', 'approvals']) expect((await viewer.json('GET', list)).items).toEqual([]);
+      expect(await viewer.status('GET', `sessions/${sessionId}/transcript`)).toBe(404);
+
+      worker.socket.close();
+      await until(async () => (await gateway.api.json('GET', 'overview')).workers.online === 0);
+      expect(await gateway.api.status('GET', `sessions/${sessionId}/diff`)).toBe(503);
+      await gateway.api.json('POST', `chat/${sessionId}/abort`);
+      expect(await gateway.api.status('DELETE', `sessions/${sessionId}`)).toBe(204);
     });
 
     test('links, shares and sign-ins expire', async () => {
