@@ -1,5 +1,5 @@
 // The slow round behind the signals: it notices what no event announces, and whatever a lost signal would have.
-import { DAY_MS, every, HOUR_MS, MINUTE_MS, SECOND_MS } from '../base/clock.ts';
+import { DAY_MS, every, HOUR_MS, MINUTE_MS, pause, SECOND_MS } from '../base/clock.ts';
 import { pruneFiles, pruneSessions } from '../db/queries/housekeeping.ts';
 import { pruneInbox } from '../db/queries/inbox.ts';
 import { pruneOutbox } from '../db/queries/outbox.ts';
@@ -15,6 +15,8 @@ import { indexSessions } from './sessions/search-index.ts';
 import { transact } from './sessions/transact.ts';
 import { interrupt } from './sessions/turns.ts';
 
+/** So that a backlog does not set the workers packing everything at once. */
+const BETWEEN_SHELVINGS_MS = 5 * SECOND_MS;
 /** Far longer than any platform goes on redelivering. */
 const KEEP_DELIVERED_MS = 7 * DAY_MS;
 
@@ -49,8 +51,14 @@ async function tidy(context: Context): Promise<void> {
   while (!context.closing.aborted && (await transact(context, indexSessions)));
 }
 
-const shelve = (context: Context) =>
-  transact(context, (work) => shelveIdle(work, context.config.keepWorkspacesHours * HOUR_MS));
+async function shelve(context: Context): Promise<void> {
+  const { config, closing } = context;
+  while (
+    !closing.aborted &&
+    (await transact(context, (work) => shelveIdle(work, config.keepWorkspacesHours * HOUR_MS)))
+  )
+    await pause(BETWEEN_SHELVINGS_MS, closing);
+}
 
 async function prune({ db, config, closing }: Context): Promise<void> {
   const { keepFilesDays, keepSessionsDays } = config;

@@ -1,8 +1,8 @@
-import { and, asc, eq, getTableColumns, isNull, ne, type SQL, sql } from 'drizzle-orm';
+import { and, asc, eq, getTableColumns, isNull, type SQL, sql } from 'drizzle-orm';
 import type { PgUpdateSetSource } from 'drizzle-orm/pg-core';
 import type { WorkerInfo } from '../../protocol/frames.ts';
 import type { Tx } from '../database.ts';
-import { fromNow, now } from '../prepared.ts';
+import { fromNow, now, prepared } from '../prepared.ts';
 import { workers } from '../schema.ts';
 
 /** A worker is online if it has a socket and has lately been heard on it. */
@@ -30,14 +30,14 @@ const where = (tx: Tx, ...conditions: SQL[]) =>
     .where(and(...conditions))
     .orderBy(asc(workers.createdAt));
 
-export const listWorkers = (tx: Tx): Promise<WorkerRow[]> => where(tx, inService);
+const all = prepared((tx) => where(tx, inService));
+const byId = prepared((tx) => where(tx, eq(workers.id, sql.placeholder('id'))));
 
-export const linkedElsewhere = (tx: Tx, gatewayId: string): Promise<WorkerRow[]> =>
-  where(tx, online, ne(workers.gatewayId, gatewayId));
+export const listWorkers = (tx: Tx): Promise<WorkerRow[]> => all(tx, {});
 
 /** Also one that is revoked. */
 export async function findWorker(tx: Tx, id: string): Promise<WorkerRow | undefined> {
-  return (await where(tx, eq(workers.id, id)))[0];
+  return (await byId(tx, { id }))[0];
 }
 
 export async function findWorkerByToken(tx: Tx, tokenHash: string): Promise<WorkerRow | undefined> {

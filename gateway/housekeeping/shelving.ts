@@ -12,12 +12,14 @@ import { dropReplacedPacks, unchangedSession } from './bundles.ts';
 
 const SESSIONS_PER_ROUND = 10;
 
-export async function shelveIdle(work: Work, idleMs: number): Promise<void> {
+/** Returns whether more may be due. */
+export async function shelveIdle(work: Work, idleMs: number): Promise<boolean> {
   const workerIds = (await workersInService(work.tx)).flatMap(({ id, online }) => (online ? id : []));
   const endedMs = Math.min(idleMs, HOUR_MS);
   const due = { workerIds, idleMs, endedMs, archived: await ARCHIVED.all(work) };
   const idle = await claimIdle(work.tx, { ...due, limit: SESSIONS_PER_ROUND });
   for (const row of idle) await askToShelve(work.adopt(row));
+  return idle.length === SESSIONS_PER_ROUND;
 }
 
 async function askToShelve(session: Session): Promise<void> {

@@ -3,12 +3,12 @@ import { z } from 'zod';
 import { SECOND_MS } from '../../base/clock.ts';
 import { runningByWorker } from '../../db/queries/queue.ts';
 import type { SessionRow } from '../../db/queries/sessions.ts';
-import { linkedElsewhere, type WorkerRow } from '../../db/queries/workers.ts';
+import type { WorkerRow } from '../../db/queries/workers.ts';
 import { Label } from '../../protocol/frames.ts';
 import { identitiesOf } from '../people/accounts.ts';
 import type { Work } from '../sessions/work.ts';
 import { Setting } from '../settings/setting.ts';
-import { asAllowed, labelsOf, statusOf, workersInService } from './presence.ts';
+import { labelsOf, statusOf, workersInService } from './presence.ts';
 import type { WorkerLink } from './worker-link.ts';
 
 /** By repo: the labels that a worker must have to be given its sessions. */
@@ -66,22 +66,21 @@ export const bestFirst = (needs: Needs) => (a: Loaded, b: Loaded) =>
   rankOf(a, needs) - rankOf(b, needs) || loadOf(a) - loadOf(b);
 
 /** Read once in a transaction, however many turns it places. */
-function snapshotOf(list: (work: Work) => Promise<WorkerRow[]>) {
-  const taken = new WeakMap<Work, Loaded[]>();
-  async function take(work: Work): Promise<Loaded[]> {
-    const workers = await list(work);
-    const running = workers.length > 0 ? await runningByWorker(work.tx) : undefined;
-    return workers.map((worker) => ({ worker, running: running?.get(worker.id) ?? 0 }));
-  }
-  return async (work: Work) => {
-    const fleet = taken.get(work) ?? (await take(work));
-    taken.set(work, fleet);
-    return fleet;
+function once<Value>(read: (work: Work) => Promise<Value>): (work: Work) => Promise<Value> {
+  const values = new WeakMap<Work, Promise<Value>>();
+  return (work) => {
+    const value = values.get(work) ?? read(work);
+    values.set(work, value);
+    return value;
   };
 }
 
-export const fleetOf = snapshotOf(({ tx }) => workersInService(tx));
-const othersOf = snapshotOf(async ({ tx, context }) => (await linkedElsewhere(tx, context.id)).map(asAllowed));
+export const workersOf = once(({ tx }) => workersInService(tx));
+
+export const fleetOf = once(async (work): Promise<Loaded[]> => {
+  const running = await runningByWorker(work.tx);
+  return (await workersOf(work)).map((worker) => ({ worker, running: running.get(worker.id) ?? 0 }));
+});
 
 /** This gateway's best link that has room for the turn. */
 export function bestLink({ context: { links } }: Work, needs: Needs): WorkerLink | undefined {
@@ -94,6 +93,8 @@ export async function shouldYield(work: Work, needs: Needs, link: Loaded, waited
   if (needs.workerId || !work.context.db.shared || waitedMs >= YIELD_MS) return false;
   const [rank, load] = [rankOf(link, needs), loadOf(link)];
   if (rank === 0 && load === 0) return false;
+  const isRival = (worker: WorkerRow) => worker.gatewayId !== work.context.id && accepts(worker, needs);
+  if (!(await workersOf(work)).some(isRival)) return false;
   const isBetter = (other: Loaded) => (rankOf(other, needs) - rank || loadOf(other) - load * CLEARLY_LIGHTER) < 0;
-  return (await othersOf(work)).some((other) => accepts(other.worker, needs) && loadOf(other) < 1 && isBetter(other));
+  return (await fleetOf(work)).some((other) => isRival(other.worker) && loadOf(other) < 1 && isBetter(other));
 }

@@ -9,7 +9,7 @@ import { type Offer, withOffers } from '../commands/offers.ts';
 import { timingsOf } from '../link/config.ts';
 import { sendErrand } from '../link/errands.ts';
 import { statusOf } from '../link/presence.ts';
-import { accepts, fleetOf, hasRepo, type Needs, needsOf, suits } from '../link/routing.ts';
+import { accepts, hasRepo, type Needs, needsOf, suits, workersOf } from '../link/routing.ts';
 import { destinationsOf, workerOf, worksInPlace } from './moves.ts';
 import type { Session } from './session.ts';
 
@@ -27,7 +27,7 @@ export async function explainWait(session: Session, { onlyIfHopeless = false } =
   const { context } = work;
   const needs = await needsOf(work, row);
   const own = await workerOf(session);
-  const workers = own ? [own] : (await fleetOf(work)).map(({ worker }) => worker);
+  const workers = own ? [own] : await workersOf(work);
   const served = workers.some((worker) => accepts(worker, needs));
   const someAbsent = workers.length === 0 || workers.some(({ online }) => !online);
   const stillLinking = someAbsent && context.uptimeMs() < timingsOf(context.config).quietWaitMs;

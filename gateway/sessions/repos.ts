@@ -2,7 +2,7 @@ import type { WorkerRow } from '../../db/queries/workers.ts';
 import { inlineCode } from '../../protocol/markdown.ts';
 import type { Person } from '../../protocol/policy.ts';
 import { workersInService } from '../link/presence.ts';
-import { isOpenTo } from '../link/routing.ts';
+import { isOpenTo, workersOf } from '../link/routing.ts';
 import { identitiesOf, roleOf } from '../people/accounts.ts';
 import { BINDINGS } from '../settings/kinds.ts';
 import type { Session } from './session.ts';
@@ -16,7 +16,7 @@ export const knownRepos = async ({ tx }: Work) => reposOf(await workersInService
 export async function reposOpenTo(work: Work, person: Pick<Person, 'id'>): Promise<string[]> {
   const open: string[] = [];
   const ids = await identitiesOf(work, person);
-  const workers = (await workersInService(work.tx)).filter((worker) => isOpenTo(worker, ids));
+  const workers = (await workersOf(work)).filter((worker) => isOpenTo(worker, ids));
   for (const repo of reposOf(workers)) if (await roleOf(work, person, repo)) open.push(repo);
   return open;
 }
