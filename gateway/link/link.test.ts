@@ -53,9 +53,13 @@ describe.each(['embedded', ...(hasPostgres ? ['postgres'] : [])])('the worker li
     const again = await redial({ attempts: [dispatch.ref] });
     expect((await again.next('welcome')).cursors).toEqual([]);
     expect((await again.write(dispatch, answer('Done'))).type).toBe('revoke');
-    expect((await gateway.api.eventsOf(await gateway.api.request('GET', `chat/${sessionId}`))).answers).toEqual([
-      'Done',
-    ]);
+    expect(
+      (
+        await gateway.api.eventsOf(
+          await gateway.api.request('GET', `chat/${sessionId}`, undefined, { 'last-event-id': '0' }),
+        )
+      ).answers,
+    ).toEqual(['Done']);
   });
 
   test('a reconnect keeps a live attempt, with its cursor and the messages that it missed', async () => {
