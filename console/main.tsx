@@ -1,4 +1,5 @@
 import './no-eval.ts';
+import './theme.css';
 import { QueryClientProvider } from '@tanstack/react-query';
 import { createRoot } from 'react-dom/client';
 import { Route, Switch } from 'wouter';

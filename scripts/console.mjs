@@ -36,12 +36,20 @@ async function runVite() {
     import('@vitejs/plugin-react'),
     import('@tailwindcss/vite'),
   ]);
-  const { output } = await build({
+  let modules;
+  // A module can shape the bundle without being in it, as one does whose constants are inlined.
+  const listModules = {
+    name: 'list-modules',
+    buildEnd() {
+      modules = [...this.getModuleIds()].filter((id) => !id.startsWith('\0'));
+    },
+  };
+  await build({
     root: 'console',
     configFile: false,
     envDir: false,
     logLevel: 'warn',
-    plugins: [react(), tailwind()],
+    plugins: [react(), tailwind(), listModules],
     build: {
       outDir: resolve(CACHE),
       emptyOutDir: true,
@@ -53,7 +61,6 @@ async function runVite() {
     },
   });
   await compress(join(CACHE, 'assets'));
-  const modules = output.flatMap(({ moduleIds = [] }) => moduleIds).filter((id) => !id.startsWith('\0'));
   return [...modules.map((id) => relative('.', id)), ...STYLE_PACKAGES.map((name) => `node_modules/${name}/`)];
 }
 

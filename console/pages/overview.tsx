@@ -86,7 +86,13 @@ function Health({ health, workers }: Overview) {
             </Check>
           ))}
           <Check name="Delivery" ok={health.undelivered === 0}>
-            {health.undelivered === 0 ? 'None failed' : `${plural(health.undelivered, 'message')} failed`}
+            {health.undelivered === 0 ? (
+              'None failed'
+            ) : (
+              <Link href="/settings?tab=undelivered" className="underline">
+                {plural(health.undelivered, 'message')} failed
+              </Link>
+            )}
           </Check>
         </>
       )}

@@ -2,14 +2,14 @@ import { LogOut, Menu } from 'lucide-react';
 import { Link, useLocation } from 'wouter';
 import { PendingApproval } from '../../protocol/api/approvals.ts';
 import { send } from '../api/client.ts';
-import { act, useList } from '../api/hooks.ts';
+import { useList } from '../api/hooks.ts';
 import { useMe } from '../api/me.ts';
 import { capitalise } from '../format.ts';
 import { MAIN_PLACES } from '../pages/index.ts';
 import { TEAM_PLACES } from '../pages/team/index.ts';
 import { IconButton } from '../ui/button.tsx';
 import { classes } from '../ui/classes.ts';
-import { Dialog, openDialog } from '../ui/dialog.tsx';
+import { confirmThen, Dialog, openDialog } from '../ui/dialog.tsx';
 import { Logo } from './logo.tsx';
 import type { Place } from './place.ts';
 import { ThemeButton } from './theme.tsx';
@@ -62,12 +62,18 @@ function Entry({ place: { path, label, icon: Icon }, onClick }: { place: Place; 
   );
 }
 
-/** Leaves no draft or fetched page behind for whoever uses this browser next. */
-async function signOut() {
-  await send('POST', 'sign-out');
-  sessionStorage.clear();
-  location.assign('/');
-}
+const signOut = () =>
+  confirmThen({
+    title: 'Sign out?',
+    about: 'You will need a new link to sign in again.',
+    submit: 'Sign out',
+    async onSubmit() {
+      await send('POST', 'sign-out');
+      // This leaves no draft or fetched page for whoever uses the browser next.
+      sessionStorage.clear();
+      location.assign('/');
+    },
+  });
 
 function Account({ onLeave }: { onLeave?(): void }) {
   const { person, role } = useMe();
@@ -78,7 +84,7 @@ function Account({ onLeave }: { onLeave?(): void }) {
         <p className="text-xs text-faint">{capitalise(role)} · Account</p>
       </Link>
       <ThemeButton />
-      <IconButton icon={LogOut} label="Sign out" onClick={() => act(signOut)} />
+      <IconButton icon={LogOut} label="Sign out" onClick={signOut} />
     </div>
   );
 }

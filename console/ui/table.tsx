@@ -97,7 +97,7 @@ export function ShowMore({ query, label = 'Show more' }: { query: Pages; label?:
   );
 }
 
-type ListProps<Row> = Omit<TableProps<Row>, 'rows'> & { query: Loadable<Row[]> & Pages; empty: ReactNode };
+type ListProps<Row> = Omit<TableProps<NoInfer<Row>>, 'rows'> & { query: Loadable<Row[]> & Pages; empty: ReactNode };
 
 /** A table of what `useList` fetches, with its loading, failed, empty and “more” states. */
 export function List<Row>({ query, empty, ...table }: ListProps<Row>) {

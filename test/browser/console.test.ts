@@ -186,6 +186,7 @@ describe.runIf(hasProgram('chromium'))('the console', () => {
       await phone.getByRole('link', { name: 'All sessions' }).click();
       await button(phone, 'More').click();
       await button(phone, 'Sign out').click();
+      await button(phone.getByRole('dialog', { name: 'Sign out?' }), 'Sign out').click();
       await sees(phone, 'There is no password');
       await phone.context().close();
     });
