@@ -2,11 +2,9 @@
 import { X509Certificate } from 'node:crypto';
 import { readFileSync } from 'node:fs';
 import { resolve } from 'node:path';
-import { HttpsProxyAgent } from 'https-proxy-agent';
-import { getProxyForUrl } from 'proxy-from-env';
+import { tunnels } from '../base/http.ts';
 import { messageOf, UserError } from '../base/log.ts';
 import type { GatewayAddress } from '../worker/link/link.ts';
-import { isLoopback } from '../worker/sandbox/hosts.ts';
 import { localUrl } from './address.ts';
 import { refuseCleartext } from './cleartext.ts';
 import type { Config } from './config.ts';
@@ -15,18 +13,10 @@ const urlsOf = (config: Config) => config.gatewayUrl ?? [localUrl(config.host, c
 
 export function gatewayAddresses(config: Config): GatewayAddress[] {
   const ca = config.gatewayCa && readCertificates(config.gatewayCa);
-  function addressOf(url: string): GatewayAddress {
+  return urlsOf(config).map((url) => {
     refuseCleartext(url, config);
-    const { hostname, host } = new URL(url);
-    const proxy = !isLoopback(hostname) && getProxyForUrl(url);
-    if (!proxy) return { url, ca };
-    if (!/^https?:/i.test(proxy) || !URL.canParse(proxy))
-      throw new UserError(
-        `The proxy for ${host} must be a URL such as http://proxy:3128. Check HTTPS_PROXY, HTTP_PROXY and ALL_PROXY.`,
-      );
-    return { url, ca, agent: new HttpsProxyAgent(proxy) };
-  }
-  return urlsOf(config).map(addressOf);
+    return { url, ca, agent: tunnels.to?.(url) };
+  });
 }
 
 function readCertificates(path: string): string {
