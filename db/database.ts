@@ -71,7 +71,7 @@ export class Database {
     return this.#driver.connection((run) => this.#lend(run, body));
   }
 
-  /** As `query`, but never behind waiting transactions: for leases, and for words to other gateways. */
+  /** As `query`, but in order, and never behind other work: for leases, and for words to other gateways. */
   urgently<T>(body: (tx: Tx) => Promise<T>): Promise<T> {
     const { shared } = this.#driver;
     return shared ? this.#lend(shared.aside, body) : this.query(body);

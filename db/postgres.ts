@@ -54,7 +54,6 @@ const connectorTo =
   (url: string): Connect =>
   (options) =>
     postgres(url, {
-      max: 10,
       connect_timeout: 10,
       keep_alive: 10,
       backoff: (failures) => backoffMs(failures, RECONNECT) / SECOND_MS,
@@ -93,10 +92,15 @@ async function checkServer(sql: postgres.Sql, url: string, serving?: Serving): P
 export async function openPostgres(url: string, serving?: Serving): Promise<Driver> {
   checkCredentials(url);
   const connect = connectorTo(url);
-  const newPools = (options = {}) => ({ main: connect(options), aside: connect({ ...options, max: 1 }) });
+  // Apart, so that heartbeats and deliveries do not wait behind a crowd of transactions.
+  const newPools = (options = {}) => ({
+    transactions: connect({ ...options, max: 8 }),
+    queries: connect({ ...options, max: 4 }),
+    aside: connect({ ...options, max: 1 }),
+  });
   const endPools = (timeout: number) => Promise.all(Object.values(pools).map((sql) => sql.end({ timeout })));
   let pools = newPools();
-  await checkServer(pools.main, url, serving);
+  await checkServer(pools.transactions, url, serving);
 
   /** After a silence, each old connection would have to time out by itself, and fail whatever it was given. */
   function replacePools(): void {
@@ -111,9 +115,9 @@ export async function openPostgres(url: string, serving?: Serving): Promise<Driv
   }
 
   return {
-    connection: (body) => body(runOn(pools.main)).catch(evictingFrozen),
+    connection: (body) => body(runOn(pools.queries)).catch(evictingFrozen),
     transaction: async (body) =>
-      (await pools.main.begin(async (tx) => ({ result: await body(runOn(tx)) })).catch(evictingFrozen)).result,
+      (await pools.transactions.begin(async (tx) => ({ result: await body(runOn(tx)) })).catch(evictingFrozen)).result,
     shared: {
       keepDeadlines: replacePools,
       aside,

@@ -1,6 +1,6 @@
 // 1,000 sessions stream at once over 200 workers and two gateways. Fails if anything is lost or a gateway passes
 // 500 MB. Linux only: it reads /proc.
-// npm run build && npx tsx test/bench/fleet.ts [sessions]
+// npm run build && npx tsx test/bench/fleet.ts [sessions] [milliseconds between pieces]
 import assert from 'node:assert/strict';
 import { rmSync } from 'node:fs';
 import { setTimeout } from 'node:timers/promises';
@@ -20,8 +20,8 @@ const SESSIONS = Number(process.argv[2] ?? 1000);
 const SLOTS = 5;
 /** The rest come by the API. The adapters keep to their platforms' rates, whatever the fakes allow. */
 const IN_CHATS = { telegram: Math.min(200, SESSIONS / 5), slack: Math.min(150, SESSIONS / 5) };
-/** About 50 tokens a second. */
-const PIECE = { everyMs: 200, chars: 40 };
+/** About 50 tokens a second, as often as a real worker sends them. */
+const PIECE = { everyMs: Number(process.argv[3] ?? 200), chars: 40 };
 /** Of messages that have not reached a worker yet. */
 const ARRIVING_AT_ONCE = 100;
 const STREAM_MS = 20_000;
@@ -41,6 +41,8 @@ interface Task {
   platform: string;
   turn?: LightTurn;
   written: string;
+  /** What its API client shows. */
+  preview?: string;
   sentAt: number;
   startedAt?: number;
   answeredAt?: number;
@@ -56,19 +58,22 @@ let isMeasuring = false;
 
 function onTurn(turn: LightTurn) {
   const task = tasks[Number(turn.request.match(/task (\d+)/)[1])];
-  assert(!task.turn, 'A turn was dispatched twice');
   Object.assign(task, { turn, startedAt: performance.now() });
-  void stream(task);
+  writePiece(task);
 }
 
 /** Each piece ends in the time at which it was written. */
-async function stream(task: Task) {
+function writePiece(task: Task) {
+  const piece = ` ${Math.round(performance.now())}`.padStart(PIECE.chars, ' and then some words');
+  task.written += piece;
+  task.turn.write(piece);
+}
+
+async function stream(task: Task, untilAt: number) {
   await setTimeout(Math.random() * PIECE.everyMs);
-  while (!finishedAt) {
-    const piece = ` ${Math.round(performance.now())}`.padStart(PIECE.chars, ' and then some words');
-    task.written += piece;
-    task.turn.write(piece);
-    await setTimeout(PIECE.everyMs, undefined, { ref: false });
+  while (performance.now() < untilAt) {
+    writePiece(task);
+    await setTimeout(PIECE.everyMs);
   }
 }
 
@@ -84,10 +89,9 @@ function inChat(platform: string, number: number) {
 /** Half of them are followed on the gateway that they were not sent to. */
 function byApi(number: number) {
   let answers = [];
-  let previews = 0;
   const onPreview = (preview: string) => {
     if (!preview) return;
-    previews++;
+    tasks[number].preview = preview;
     if (!isMeasuring) return;
     previewLagsMs.push(performance.now() - Number(preview.slice(preview.lastIndexOf(' '))));
     if (!tasks[number].written.startsWith(preview)) garbled++;
@@ -98,11 +102,13 @@ function byApi(number: number) {
       return seen.ended;
     })
     .catch((error) => failures.push(`task ${number}: ${error}`));
-  return { answers: () => answers.filter((text) => text === answerTo(number)).length, previewed: () => previews > 0 };
+  return {
+    answers: () => answers.filter((text) => text === answerTo(number)).length,
+    previewed: () => Boolean(tasks[number].preview),
+  };
 }
 
 const failures: string[] = [];
-let finishedAt: number | undefined;
 const pids = () => [...gateways.map(({ child }) => child.pid), cluster.pid()];
 
 /** Prints how long `work` took, and the processor time that each part spent meanwhile. */
@@ -114,26 +120,26 @@ async function phase(name: string, work: () => Promise<unknown>) {
   console.log(`${name}: ${seconds} s. CPU: gateways ${first} s and ${second} s, PostgreSQL ${database} s`);
 }
 
+async function waitFor(what: string, isDone: () => boolean) {
+  await until(() => failures.length > 0 || isDone(), what, PATIENCE_MS);
+  assert.equal(failures[0], undefined);
+}
+
 const waitForAll = (what: string, isDone: (task: Task) => unknown) =>
-  until(
-    () => failures.length > 0 || tasks.filter(isDone).length === SESSIONS,
-    () => `${tasks.filter((task) => !isDone(task)).length} sessions to ${what}`,
-    PATIENCE_MS,
-  ).then(() => assert.equal(failures[0], undefined));
+  waitFor(`every session to ${what}`, () => tasks.filter(isDone).length === SESSIONS);
 
 try {
   for (const gateway of gateways) await gateway.start();
-  const workers = [];
   await phase(`Linking ${SESSIONS / SLOTS} workers`, async () => {
-    const link = (number: number) => linkLightWorker(gateways[number & 1], `light${number}`, SLOTS, onTurn);
-    for (let number = 0; number < SESSIONS / SLOTS; number += 2)
-      workers.push(...(await Promise.all([link(number), link(number + 1)])));
+    const link = (number: number) =>
+      linkLightWorker(gateways[number & 1], `light${number}`, { capacity: SLOTS, faults: failures, onTurn });
+    for (let number = 0; number < SESSIONS / SLOTS; number += 2) await Promise.all([link(number), link(number + 1)]);
   });
 
   await phase(`Starting ${SESSIONS} turns, ${ARRIVING_AT_ONCE} at a time`, async () => {
     const inChats = Object.entries(IN_CHATS).flatMap(([platform, count]) => Array(count).fill(platform));
     for (let number = 0; number < SESSIONS; number++) {
-      await until(() => tasks.filter(({ turn }) => !turn).length < ARRIVING_AT_ONCE, 'turns to start', PATIENCE_MS);
+      await waitFor('turns to start', () => tasks.filter(({ turn }) => !turn).length < ARRIVING_AT_ONCE);
       const platform = inChats[number] ?? 'api';
       const view = platform === 'api' ? byApi(number) : inChat(platform, number);
       tasks.push({ platform, written: '', sentAt: performance.now(), ...view });
@@ -143,12 +149,18 @@ try {
   });
 
   isMeasuring = true;
-  await phase(`Streaming ${(SESSIONS * 1000) / PIECE.everyMs} pieces a second`, () => setTimeout(STREAM_MS));
+  await phase('Streaming, until every API client has the last piece', async () => {
+    const untilAt = performance.now() + STREAM_MS;
+    await Promise.all(tasks.map((task) => stream(task, untilAt)));
+    await waitForAll('catch up', (task) => task.platform !== 'api' || task.preview === task.written);
+  });
+  const pieces = tasks.reduce((sum, { written }) => sum + written.length / PIECE.chars - 1, 0);
+  console.log(`Written: ${Math.round((pieces * 1000) / STREAM_MS)} pieces a second`);
   isMeasuring = false;
   const [{ running }] = await sql`select count(*)::int running from sessions where status = 'running'`;
 
+  const finishedAt = performance.now();
   await phase('Finishing, all at once', async () => {
-    finishedAt = performance.now();
     for (const [number, { turn }] of tasks.entries()) turn.finish(answerTo(number));
     await waitForAll('be answered', (task) => (task.answeredAt ??= task.answers() ? performance.now() : undefined));
     await until(async () => (await sql`select from outbox where state = 'pending' limit 1`).length === 0);
@@ -168,11 +180,10 @@ try {
   const answeredOnce = tasks.filter((task) => task.answers() === 1).length;
   assert.deepEqual({ running, done, answeredOnce }, { running: SESSIONS, done: SESSIONS, answeredOnce: SESSIONS });
   assert.equal(garbled, 0, 'A preview was not what its worker wrote');
-  assert.deepEqual([...workers.flatMap(({ faults }) => faults), ...world.violations()], []);
+  assert.deepEqual([...failures, ...world.violations()], []);
   assert(Math.max(...peaksMb) < MOST_MB, `A gateway passed ${MOST_MB} MB`);
   console.log('Nothing was lost.');
 } finally {
-  finishedAt ??= performance.now();
   for (const { output } of gateways)
     for (const line of output.match(/^.*"level":[45]0.*$/gm)?.slice(0, 3) ?? []) console.error(line.slice(0, 400));
   await Promise.all([...gateways.map((gateway) => gateway.kill()), world.closeFakes(), sql.end({ timeout: 0 })]);

@@ -8,18 +8,25 @@ export interface LightTurn {
   finish(text: string): void;
 }
 
-export async function linkLightWorker(gateway, name: string, capacity: number, onTurn: (turn: LightTurn) => void) {
+interface Options {
+  capacity: number;
+  /** Added to whenever a turn or the link is lost. */
+  faults: string[];
+  onTurn(turn: LightTurn): void;
+}
+
+export async function linkLightWorker(gateway, name: string, { capacity, faults, onTurn }: Options) {
   const { token } = await gateway.api.json('POST', 'workers', { name });
   const { socket, send, next } = await dial(gateway.url, token, { repo: 'app', capacity });
   const { heartbeatMs } = await next('welcome');
   const attempts = new Map();
-  const faults: string[] = [];
   const heartbeat = setInterval(() => send({ type: 'heartbeat', attempts: [...attempts.values()] }), heartbeatMs);
 
   socket.removeAllListeners('message').on('message', (data) => {
     const { type, ref, lastSeq, tail } = JSON.parse(String(data));
     if (type === 'revoke' && attempts.has(ref.sessionId)) faults.push(`${name} lost ${ref.sessionId}`);
     if (type !== 'dispatch') return;
+    if (ref.attempt > 1) return void faults.push(`${ref.sessionId} was dispatched again`);
     attempts.set(ref.sessionId, ref);
     let keep = 0;
     onTurn({
@@ -38,5 +45,4 @@ export async function linkLightWorker(gateway, name: string, capacity: number, o
     clearInterval(heartbeat);
     faults.push(`${name} lost its link (${code})`);
   });
-  return { faults };
 }
