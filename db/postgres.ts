@@ -21,7 +21,8 @@ const DEADLINES = {
     idle_in_transaction_session_timeout: FROZEN_MS,
     lock_timeout: FROZEN_MS + 2 * SECOND_MS,
   },
-  queue_timeout: 30,
+  // Only an overload fills the queue, and work that is turned away there comes back as more.
+  queue_timeout: 120,
   query_timeout: 30,
 };
 /** The server does not count a gateway as idle if it froze in the middle of a statement. */
