@@ -90,6 +90,7 @@ const DOCTORED = {
     'shows ans7p0, which the log does not have': ({ talk }) => set(talk.shown[1], { text: 'ans7p0' }),
     'turn 1 failed: index.lock': ({ event }) => set(event(8), { outcome: 'failed', error: 'index.lock exists' }),
     'the edit of req1fx0 was gone': ({ event }) => set(event(5), { seq: 99 }),
+    'the chat shows: Something': ({ talk }) => set(talk.shown[2], { text: 'Something went wrong on the worker' }),
     'req1fx0 failed': ({ event }) => set(event(6), { outcome: 'error' }),
   },
   'one-owner': {

@@ -77,6 +77,8 @@ export const editsSurvive = inEach(function* (conversation) {
 
 /** Nothing in the suite goes wrong of itself, so any other failure is damage that a restart did not repair. */
 export const recoversUnaided = inEach(function* (conversation) {
+  for (const { text } of conversation.shown)
+    if (text.startsWith('Something went wrong')) yield `the chat shows: ${text}`;
   for (const { turn, outcome, error } of eventsOf(conversation, 'turn_ended'))
     if (outcome === 'failed' && !GAVE_UP.test(error)) yield `turn ${turn} failed: ${error}`;
   for (const { effect, starts, results } of callsIn(conversation)) {
