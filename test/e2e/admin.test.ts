@@ -134,7 +134,7 @@ describe.concurrent('every command of patchbay admin', { tags: ['slow'] }, () =>
     await admin('rules remove deny --repo second', 'Bash(git push:*)');
     expect(await json('budgets set session 2M tokens')).toMatchObject({ usd: 50, tokens: 2_000_000 });
     expect((await run(['budgets', 'set', 'turn', '1,5'])).stderr).toContain('is not an amount');
-    expect(await admin('audit --action changed')).toContain('profile deep → model far/away; effort high');
+    expect(await admin('audit --action changed')).toContain('profile deep → model: far/away · effort: high');
   });
 
   test('schedules and undelivered messages', async () => {

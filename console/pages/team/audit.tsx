@@ -2,7 +2,7 @@ import { ScrollText } from 'lucide-react';
 import { Link } from 'wouter';
 import { Teammate } from '../../../protocol/api/team/people.ts';
 import { AuditAction, AuditEntry } from '../../../protocol/audit.ts';
-import { describeDetail } from '../../../protocol/audit-detail.ts';
+import { readDetail } from '../../../protocol/audit-detail.ts';
 import { visible } from '../../../protocol/markdown.ts';
 import { withQuery } from '../../api/client.ts';
 import { useList } from '../../api/hooks.ts';
@@ -46,6 +46,7 @@ const showEntry = ({ id, at, action, person, repo, sessionId, detail }: AuditEnt
 
 function Row({ entry }: { entry: AuditEntry }) {
   const { at, action, person, repo } = entry;
+  const { subject, facts } = readDetail(entry);
   return (
     <li>
       <button
@@ -57,8 +58,9 @@ function Row({ entry }: { entry: AuditEntry }) {
           <Badge tone={TONES[action]}>{action}</Badge>
         </span>
         <span className="truncate font-medium">{person.name}</span>
-        <span className="line-clamp-2 wrap-anywhere text-soft max-md:order-1 max-md:col-span-3">
-          {visible(describeDetail(entry))}
+        <span className="line-clamp-2 wrap-anywhere text-soft md:line-clamp-1 max-md:order-1 max-md:col-span-3">
+          {subject && <span className="mr-2 text-ink">{capitalise(visible(subject))}</span>}
+          {visible(facts)}
         </span>
         <span className="max-w-32 truncate text-faint max-md:hidden">{repo}</span>
         <span className="text-right text-faint">

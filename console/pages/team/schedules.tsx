@@ -191,7 +191,15 @@ const COLUMNS: Column<Schedule>[] = [
     ),
   },
   { title: 'Next run', phone: 'bare', cell: (job) => <Next {...job} /> },
-  { title: 'When', phone: 'bare', cell: ({ when, timeZone }) => <span title={timeZone}>{capitalise(when)}</span> },
+  {
+    title: 'When',
+    phone: 'bare',
+    cell: ({ when, timeZone, webhookPath }) => (
+      <>
+        {capitalise(when)} <span className="text-xs text-faint md:block">{webhookPath ?? timeZone}</span>
+      </>
+    ),
+  },
 ];
 
 export function SchedulesPage() {

@@ -16,7 +16,7 @@ import type { Work } from '../../sessions/work.ts';
 import { untilAnswered } from '../errand.ts';
 import { type ApiRequest, asCaller, fail } from '../routing.ts';
 import { placeOf } from '../session-access.ts';
-import { checkRepo, plainText, refuseWith } from './shared.ts';
+import { plainText, refuseWith } from './shared.ts';
 
 interface Question extends WorkerChoice {
   errand: string;
@@ -39,11 +39,10 @@ export async function askWorker<Asked extends Question>(
     if (question.worker && !(await workersInService(work.tx)).some((each) => each.id === question.worker))
       fail(404, `There is no worker ${question.worker}. GET /api/v1/workers lists them.`);
     const repo = question.repo ?? (await anyServedRepo(work, person, question.worker));
-    await checkRepo(work, person, repo);
     const session = await work.newSession(conversationId, person, placeOf(person), { id, repo });
     session.row.workerId = question.worker ?? null;
     const reply = () =>
-      fail(503, `That needs an online worker that has ${repo} and is open to you. Start one, then try again.`);
+      fail(503, `That needs an online worker that may serve you on ${repo}. Start one, then try again.`);
     const argument = question.argument && JSON.stringify(question.argument);
     await sendErrand({ work, session, conversationId, sender: person, reply }, question.errand, argument);
     return question;

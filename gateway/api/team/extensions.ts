@@ -6,6 +6,7 @@ import { type Inspection, McpList, McpServer, SkillList, WorkerChoice } from '..
 import type { Context } from '../../context.ts';
 import { type ApiRequest, asCaller, errors, fail, json, newRouter, openTo } from '../routing.ts';
 import { askWorker } from './ask-worker.ts';
+import { checkRepo } from './shared.ts';
 
 const listSkills = createRoute({
   method: 'get',
@@ -51,7 +52,10 @@ export function extensionRoutes(context: Context) {
     argument: Inspection,
     schema: z.ZodType<Found>,
   ) {
-    const { value } = await askWorker(context, c, async () => ({ ...choice, errand, argument }));
+    const { value } = await askWorker(context, c, async (work) => {
+      if (choice.repo) await checkRepo(work, c.var.caller.person, choice.repo);
+      return { ...choice, errand, argument };
+    });
     return (
       schema.safeParse(value).data ?? fail(502, 'The worker runs another version. Upgrade it to match the gateway.')
     );
