@@ -78,18 +78,6 @@ describe.concurrent('every command of patchbay admin', { tags: ['slow'] }, () =>
     expect((await run(['status'], elsewhere)).stderr).toContain('Cannot reach a gateway');
   });
 
-  test('workers', async () => {
-    expect(await admin('workers add box --labels gpu,linux')).toContain('worker --join');
-    expect(await json('workers set box --name crate --repos app')).toMatchObject({
-      labels: ['gpu', 'linux'],
-      allowedRepos: ['app'],
-    });
-    expect(await json('workers drain crate')).toMatchObject({ drained: true });
-    expect(await json('workers rotate crate')).toHaveProperty('token');
-    await admin('workers revoke crate');
-    expect(await admin('workers')).not.toContain('crate');
-  });
-
   test('sessions, and a question', async () => {
     stack.model.on(
       'choose',
@@ -154,4 +142,17 @@ describe.concurrent('every command of patchbay admin', { tags: ['slow'] }, () =>
     await admin(`undelivered retry ${dead.id}`);
     await sees(dm, 'Echo: lost');
   });
+});
+
+// Apart from the rest, since a repo can be added by its path only while there is one worker.
+test('patchbay admin workers', { tags: ['slow'] }, async () => {
+  expect(await admin('workers add box --labels gpu,linux')).toContain('worker --join');
+  expect(await json('workers set box --name crate --repos app')).toMatchObject({
+    labels: ['gpu', 'linux'],
+    allowedRepos: ['app'],
+  });
+  expect(await json('workers drain crate')).toMatchObject({ drained: true });
+  expect(await json('workers rotate crate')).toHaveProperty('token');
+  await admin('workers revoke crate');
+  expect(await admin('workers')).not.toContain('crate');
 });
