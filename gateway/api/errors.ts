@@ -33,6 +33,8 @@ export const noSuchPath = () => fail(404, 'Nothing is at this path. /api/v1/open
 export const errorHandler =
   ({ log, redactor }: Context): ErrorHandler =>
   (err, c) => {
+    if (err instanceof HTTPException && err.status === 415)
+      return c.json(errorBody(415, 'Send the body as JSON, with “Content-Type: application/json”.'), 415);
     if (err instanceof HTTPException) return c.json(errorBody(err.status, redactor.text(err.message)), err.status);
     log.error({ err, path: c.req.path }, 'A request failed');
     if (isOutage(err))

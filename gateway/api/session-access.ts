@@ -45,7 +45,8 @@ export async function startSession(work: Work, person: Person, id: string, repo:
 
 export async function summaryOf(work: Work, row: SessionRow): Promise<SessionSummary> {
   const { id, title, repo, status, ownerId, principal, model, mode, workerId, costUsd, pinned, archived } = row;
-  const name = principal?.id === ownerId ? principal.name : (await ACCOUNTS.get(work, ownerId))?.name;
+  const { name } =
+    [principal, API_ADMIN].find((each) => each?.id === ownerId) ?? (await ACCOUNTS.get(work, ownerId)) ?? {};
   return {
     ...{ id, title, repo, status, model, mode, workerId, costUsd, pinned, archived },
     platform: platformOf(row.placeId),

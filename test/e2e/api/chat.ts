@@ -47,6 +47,11 @@ export function chatTests(stack) {
     expect([response.status, (await response.json()).error.message]).toEqual([status, expect.stringMatching(message)]);
   });
 
+  test('a body that is not marked as JSON says so', async () => {
+    const response = await stack.api.request('POST', 'chat', { text: 'hi' }, { 'content-type': 'text/plain' });
+    expect([response.status, await response.text()]).toEqual([415, expect.stringContaining('application/json')]);
+  });
+
   test('chat streams a preview before the answer, and goes on in the same session', async () => {
     const held = gate();
     stack.model.on('stream it', steps({ text: ['First, ', held.opened, 'second.'] }, { text: 'Again.' }));
