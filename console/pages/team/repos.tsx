@@ -61,7 +61,7 @@ function RepoFields({ trusted, model, labels, approvers }: Repo) {
         label="Approvers"
         mono
         defaultValue={approvers?.named.join(', ')}
-        hint="Ids such as slack:U0ABC. With none, people approve their own requests."
+        hint="Ids such as slack:U0ABC. Leave it empty to name nobody in particular."
       />
       <Checkbox
         name="second"

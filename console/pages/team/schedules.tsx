@@ -91,7 +91,7 @@ const OUTCOMES: Partial<Record<ScheduleRun['outcome'], Tone>> = {
   failed: 'bad',
   refused: 'bad',
 };
-const TRIGGERS = { time: 'the clock', person: 'hand', webhook: 'its webhook' };
+const TRIGGERS = { time: 'the clock', person: 'a person', webhook: 'its webhook' };
 
 function RunLog({ job, onClose }: { job: Schedule; onClose(): void }) {
   const began = ({ at, sessionId }: ScheduleRun) =>
