@@ -299,6 +299,8 @@ export const spending = pgTable(
     personName: json<string>(),
     repo: text().notNull().default(''),
     model: text().notNull().default(''),
+    /** Charges that are made at the same moment go to different rows, and so do not wait for each other. */
+    slot: counter(),
     usd: usd(),
     /** Tokens of calls whose price is unknown. */
     tokens: tokens(),
@@ -308,7 +310,7 @@ export const spending = pgTable(
     outputTokens: tokens(),
     raises: counter(),
   },
-  (table) => [primaryKey({ columns: [table.day, table.personId, table.repo, table.model] })],
+  (table) => [primaryKey({ columns: [table.day, table.personId, table.repo, table.model, table.slot] })],
 );
 
 /** Short-lived codes by which people join, become the first admin, or link their accounts. */

@@ -220,13 +220,14 @@ CREATE TABLE "spending" (
 	"person_name" text,
 	"repo" text DEFAULT '' NOT NULL,
 	"model" text DEFAULT '' NOT NULL,
+	"slot" integer DEFAULT 0 NOT NULL,
 	"usd" double precision DEFAULT 0 NOT NULL,
 	"tokens" bigint DEFAULT 0 NOT NULL,
 	"calls" integer DEFAULT 0 NOT NULL,
 	"input_tokens" bigint DEFAULT 0 NOT NULL,
 	"output_tokens" bigint DEFAULT 0 NOT NULL,
 	"raises" integer DEFAULT 0 NOT NULL,
-	CONSTRAINT "spending_day_person_id_repo_model_pk" PRIMARY KEY("day","person_id","repo","model")
+	CONSTRAINT "spending_day_person_id_repo_model_slot_pk" PRIMARY KEY("day","person_id","repo","model","slot")
 );
 --> statement-breakpoint
 CREATE TABLE "workers" (

@@ -8,7 +8,11 @@ const today = sql<string>`(now() at time zone 'utc')::date`;
 /** The row that holds raises of the cap on everyone together. Its own amounts stay zero, so nobody waits for its lock. */
 export const EVERYONE = '*';
 
-const KEY = [spending.day, spending.personId, spending.repo, spending.model];
+const KEY = [spending.day, spending.personId, spending.repo, spending.model, spending.slot];
+
+/** The first of the person's slots that no other transaction is charging. */
+const freeSlot = sql`coalesce((select slot from generate_series(0, 99) slot
+  where pg_try_advisory_xact_lock(hashtext(${sql.placeholder('personId')}::text), slot) limit 1), 0)`;
 
 const AMOUNTS = ['usd', 'tokens', 'calls', 'inputTokens', 'outputTokens'] as const;
 export type Amounts = Record<(typeof AMOUNTS)[number], number>;
@@ -16,7 +20,11 @@ export type Amounts = Record<(typeof AMOUNTS)[number], number>;
 const add = prepared((tx) =>
   tx
     .insert(spending)
-    .values({ day: today, ...placeholders(spending, ['personId', 'personName', 'repo', 'model', ...AMOUNTS]) })
+    .values({
+      day: today,
+      slot: freeSlot,
+      ...placeholders(spending, ['personId', 'personName', 'repo', 'model', ...AMOUNTS]),
+    })
     .onConflictDoUpdate({
       target: KEY,
       set: {
