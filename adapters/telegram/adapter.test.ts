@@ -264,6 +264,33 @@ describe.concurrent('previews', () => {
     },
   );
 
+  test.for(['the person', 'the bot'])(
+    'a draft’s stop counts, with a string id and the chat of %s',
+    async (whose, context) => {
+      const { fake, host, chat, listen, show } = await setUp(context);
+      chat.say('hello');
+      await listen();
+      await show(chat, emptySlot(), { text: 'One' });
+      const { id: turnTag } = chat.draft();
+      const chatId = whose === 'the bot' ? Number.parseInt(fake.config.botToken, 10) : Number(addressOf(chat.id));
+      fake.updates.add('stopped_message_generation', { chat: { id: chatId, type: 'private' }, draft_id: `${turnTag}` });
+      const stop = await until(() => host.offered(chat.id)[1]);
+      expect(stop).toMatchObject({ text: '/stop', turnTag, sender: { id: chat.id } });
+    },
+  );
+
+  test('long work leaves its draft for a message, so that a phone can write again', async (context) => {
+    const { chat, send, show } = await setUp(context);
+    chat.say('hello');
+    const [slot, startedAtMs] = [emptySlot(), Date.now() - 60_000];
+    await show(chat, slot, { startedAtMs, text: 'A long answer' });
+    await show(chat, slot, { startedAtMs, activity: 'Running the tests' });
+    expect(methodsIn(chat)).toEqual(['sendMessageDraft', 'sendMessage']);
+    expect(chat.messages()).toMatchObject([{ silent: true, buttons: [{ label: 'Stop' }] }]);
+    await send(ANSWER, { preview: slot });
+    expect(methodsIn(chat).slice(2)).toEqual(['deleteMessage', 'sendMessage']);
+  });
+
   test('where drafts are refused, one silent message is edited, and becomes the answer', async (context) => {
     const { chat, send, show } = await setUp(context);
     chat.say('hello');

@@ -16,8 +16,9 @@ export const AnyUpdate = z.looseObject({ update_id: z.number() });
 export const Update = AnyUpdate.extend({
   message: Message.optional(),
   callback_query: z.object({ id: z.string(), from: User, message: Located, data: z.string() }).optional(),
+  // `draft_id` is documented as a number, and arrives as a string.
   stopped_message_generation: z
-    .object({ chat: Chat, message_thread_id: z.number().optional(), draft_id: z.number() })
+    .object({ chat: Chat, message_thread_id: z.number().optional(), draft_id: z.coerce.number() })
     .optional(),
 });
 type Update = z.infer<typeof Update>;

@@ -67,6 +67,13 @@ export class Intake {
         arrivals = [];
         await this.#host.moved(move.from, move.to);
       }
+      const stop = update.stopped_message_generation;
+      // In a topic, Telegram may name the bot itself in place of the person's chat.
+      if (stop?.chat.id === bot.id) {
+        const id = this.#previews.chatShowing(stop.draft_id);
+        if (!id) continue;
+        stop.chat = { id, type: 'private' };
+      }
       const arrival = readUpdate(update, bot);
       if (arrival) arrivals.push(arrival);
     }

@@ -1,4 +1,4 @@
-// Shows a turn in progress: as a draft in a DM, and elsewhere as one silent message that is edited.
+// Shows a turn in progress: in a DM as a draft at first, and otherwise as one silent message that is edited.
 import { SECOND_MS } from '../../base/clock.ts';
 import type { Live } from '../../protocol/chat.ts';
 import { type PreviewPace, type PreviewSlot, turnTag } from '../adapter.ts';
@@ -14,6 +14,8 @@ const TIMING = {
   draft: { intervalMs: 500, refreshMs: 5 * SECOND_MS },
   typing: { intervalMs: 0, refreshMs: 4.5 * SECOND_MS },
   message: { intervalMs: 1200, refreshMs: 15 * SECOND_MS },
+  /** Hundreds of quick edits can silence a chat for minutes. */
+  lateMessage: { intervalMs: 3 * SECOND_MS, refreshMs: 15 * SECOND_MS },
   /** A group takes 20 messages and edits a minute. */
   groupMessage: { intervalMs: 4 * SECOND_MS, refreshMs: 15 * SECOND_MS },
 };
@@ -21,6 +23,8 @@ const TIMING = {
 const GLANCE_MS = 50;
 const NO_ROOM_MS = 300;
 const GIVEN_UP_MS = 3 * SECOND_MS;
+/** Android sends nothing while a draft shows, so work that takes longer gives it up and can be steered. */
+const DRAFT_WORK_MS = 20 * SECOND_MS;
 const DRAFTS_REFUSED = /draft|^not found/i;
 
 interface Showing {
@@ -49,11 +53,11 @@ export class Previews {
     if (showing.givenUp) return { shown: false, waitMs: GIVEN_UP_MS };
 
     const stage = live.text ? 'words' : statusOf(live) ? 'status' : 'sign';
-    const kind = this.#kindFor(chatId, stage, slot);
+    const kind = this.#kindFor(chatId, stage, live, slot);
     const isFirst = stage !== showing.stage && showing.stage !== 'words';
     const earlyMs = isFirst && (stage === 'words' || showing.stage === 'sign') ? 0 : showing.nextAt - performance.now();
     if (earlyMs > 0) return { shown: false, waitMs: showing.stage === 'words' ? earlyMs : GLANCE_MS };
-    const isMessage = kind === 'message' || kind === 'groupMessage';
+    const isMessage = kind !== 'draft' && kind !== 'typing';
     if (!this.#client.pace.spare(chatId, isFirst ? 'first' : 'later', { isMessage })) {
       // Chats that were turned away together must not all come back together.
       return { shown: false, waitMs: NO_ROOM_MS * (0.5 + Math.random()) };
@@ -72,10 +76,20 @@ export class Previews {
     });
     if (!shown) return { shown, waitMs: 0 };
 
+    // After a draft the answer is a new message, which rings the phone, and so it is here.
+    if (kind === 'lateMessage') showing.buried = true;
     const { intervalMs, refreshMs } = TIMING[kind];
     if (showing.stage !== 'words') showing.stage = stage;
     showing.nextAt = performance.now() + intervalMs;
     return { shown, waitMs: showing.stage === 'words' ? intervalMs : 0, fadesInMs: refreshMs };
+  }
+
+  /** The DM that has this draft. */
+  chatShowing(draftId: number): number | undefined {
+    return [...this.#showing]
+      .filter(([, { tag }]) => tag === draftId)
+      .map(([address]) => toTarget(address).chatId)
+      .find((chatId) => !isGroup(chatId));
   }
 
   bury(address: string): void {
@@ -101,8 +115,11 @@ export class Previews {
     return showing;
   }
 
-  #kindFor(chatId: number, stage: Showing['stage'], slot: PreviewSlot): keyof typeof TIMING {
-    if (!slot.note && !isGroup(chatId) && !this.#chatsWithoutDrafts.has(chatId)) return 'draft';
+  #kindFor(chatId: number, stage: Showing['stage'], live: Live, slot: PreviewSlot): keyof typeof TIMING {
+    if (!isGroup(chatId) && !this.#chatsWithoutDrafts.has(chatId)) {
+      const isLongWork = (live.activity || !live.text) && Date.now() - live.startedAtMs > DRAFT_WORK_MS;
+      return slot.note || isLongWork ? 'lateMessage' : 'draft';
+    }
     if (!slot.note && stage === 'sign') return 'typing';
     return isGroup(chatId) ? 'groupMessage' : 'message';
   }
