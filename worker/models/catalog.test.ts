@@ -3,6 +3,7 @@ import { z } from 'zod';
 import { Catalog } from './catalog.ts';
 import { MODEL_SETTINGS } from './config.ts';
 import { nearestEffort } from './families.ts';
+import { Prices } from './prices.ts';
 import { ModelError } from './provider.ts';
 
 const Config = z.object(MODEL_SETTINGS);
@@ -52,7 +53,13 @@ test.each([
   ['anthropic/claude-haiku-4-5-20251001', 'low', undefined, { adaptiveThinking: false, contextWindow: 200_000 }],
   ['anthropic/claude-sonnet-4-20250514', 'low', undefined, { adaptiveThinking: false }],
   ['openrouter/anthropic/claude-haiku-4.5', 'low', undefined, { contextWindow: 200_000 }],
-  ['deepseek/deepseek-v4-pro', 'low', 'high', { vision: false }],
+  ['deepseek/deepseek-v4-pro', 'low', 'low', { vision: false }],
+  ['glm/glm-5.3-flash', 'low', 'low', {}],
+  ['glm/glm-5.3', 'xhigh', 'high', {}],
+  ['glm/glm-4.7', 'high', undefined, {}],
+  ['kimi/kimi-k3', 'max', 'max', {}],
+  ['kimi/kimi-k2.7-code', 'max', undefined, {}],
+  ['openai/o3', 'max', 'high', {}],
   ['gemini/gemini-3.8-flash', 'max', 'high', {}],
   ['ollama/gpt-5-distilled', 'low', 'low', { contextWindow: 32_000 }],
   ['openai/unheard-of', 'max', 'max', {}],
@@ -60,6 +67,15 @@ test.each([
   const { traits } = catalogOf().endpoint(name);
   expect(nearestEffort(traits, wanted)).toBe(sent);
   expect(traits).toMatchObject(expected);
+});
+
+test.each([
+  ['gpt-6.2-sol', 'gpt-6.1-sol', 200_000],
+  ['gpt-6.2-sol', 'gpt-6.1-sol', 300_000],
+])('%s costs what the price data says of %s, with %i tokens cached', async (ours, listed, cacheReadTokens) => {
+  const usage = { inputTokens: 1000, outputTokens: 2000, cacheReadTokens, cacheWriteTokens: 3000 };
+  const costOf = (model) => new Prices().costOf(catalogOf().endpoint(`openai/${model}`), { usage });
+  expect(await costOf(ours)).toBeCloseTo(await costOf(listed), 9);
 });
 
 test.each([

@@ -101,8 +101,8 @@ export class Catalog {
     const { price, progressUpdates, ...family } = traitsOf(model);
     const traits = {
       ...family,
-      // The table's prices are Anthropic's own.
-      price: vendor.pricedAs === 'anthropic' ? price : undefined,
+      // The table's prices are the makers' own.
+      price: vendor.pricedAs === 'anthropic' || vendor.pricedAs === 'openai' ? price : undefined,
       // A proxy may not pass the beta's header on.
       progressUpdates: vendor.direct && progressUpdates,
       ...vendor.traits,

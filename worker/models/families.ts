@@ -7,6 +7,8 @@ export interface Price {
   output: number;
   cacheRead?: number;
   cacheWrite?: number;
+  /** A request with a longer prompt costs more as a whole, by these factors. */
+  long?: { aboveTokens: number; input: number; output: number };
 }
 
 export interface Traits {
@@ -20,6 +22,8 @@ export interface Traits {
   /** It writes its words between calls as thinking blocks, which are empty unless a beta is asked for. */
   progressUpdates?: boolean;
   webSearch?: boolean;
+  /** Over chat completions it refuses `max_tokens`. */
+  limitField?: 'max_completion_tokens';
   /** Only for models that the price data lacks. */
   price?: Price;
   /** More fields for every request. */
@@ -27,6 +31,15 @@ export interface Traits {
 }
 
 const THREE_LEVELS = ['low', 'medium', 'high'] as const;
+const LOW_HIGH_MAX = ['low', 'high', 'max'] as const;
+
+const gptPrice = (input: number, output: number): Price => ({
+  input,
+  output,
+  cacheRead: input * 0.05,
+  cacheWrite: input * 1.25,
+  long: { aboveTokens: 272_000, input: 2, output: 1.5 },
+});
 
 /** Every row that matches counts, and a later one overrides an earlier. */
 const FAMILIES: [RegExp, Traits][] = [
@@ -34,16 +47,25 @@ const FAMILIES: [RegExp, Traits][] = [
   [/^claude-(opus|sonnet)-4[.-]6/, { efforts: [...THREE_LEVELS, 'max'] }],
   [/^claude-(3|\w+-4($|[.-]([0-5]\b|\d{8})))/, { contextWindow: 200_000, adaptiveThinking: false, efforts: [] }],
   [/^claude-(fable|mythos|(opus|sonnet)-5[.-][5-9]\b)/, { progressUpdates: true }],
+  [/^claude-fable-5[.-]2\b/, { price: { input: 8, output: 40, cacheRead: 0.2, cacheWrite: 10 } }],
+  // These two are taken to cost what 5.5 does.
   [/^claude-sonnet-5[.-]6\b/, { price: { input: 2, output: 10, cacheRead: 0.1, cacheWrite: 2.5 } }],
   [/^claude-opus-5[.-]6\b/, { price: { input: 4, output: 20, cacheRead: 0.2, cacheWrite: 5 } }],
   [/^gpt-4/, { efforts: [] }],
+  [/^(gpt-[5-9]|o\d)/, { efforts: THREE_LEVELS, limitField: 'max_completion_tokens' }],
   // The window of 400,000 holds the longest reply too.
-  [/^gpt-5/, { contextWindow: 272_000, efforts: THREE_LEVELS, webSearch: true }],
+  [/^gpt-5/, { contextWindow: 272_000, webSearch: true }],
   [/^gpt-5\.[2-5]/, { efforts: [...THREE_LEVELS, 'xhigh'] }],
   [/^gpt-(5\.6|6)/, { contextWindow: 920_000, efforts: Effort.options, webSearch: true }],
+  [/^gpt-6\.1-terra/, { price: gptPrice(1, 5) }],
+  [/^gpt-6\.2-sol/, { price: gptPrice(2, 10) }],
+  [/^gpt-6\.2-astra/, { price: gptPrice(8, 40) }],
   [/^gpt-.*chat/, { contextWindow: 128_000, efforts: [] }],
   [/^gemini-[2-9]/, { contextWindow: 1_000_000, efforts: THREE_LEVELS }],
   [/^(deepseek-(chat|reasoner|v3|v4-pro)|minimax-m2|glm-(4\.[5-7]|5|5\.[12])$)/, { vision: false }],
+  [/^(glm|kimi|moonshot)-/, { efforts: [] }],
+  [/^glm-5\.2/, { efforts: ['high', 'max'] }],
+  [/^(glm-5\.[3-9]|kimi-k3)/, { efforts: LOW_HIGH_MAX }],
   [/^mimo-v2\.5/, { contextWindow: 1_000_000 }],
   [/^qwen3\.\d-(max|plus|flash)/, { contextWindow: 256_000 }],
 ];

@@ -102,12 +102,22 @@ describe.concurrent('vendors', () => {
     [SONNET, { thinking: { type: 'adaptive' }, output_config: { effort: 'max' } }],
     [GPT, { reasoning: { effort: 'max' }, prompt_cache_key: expect.stringMatching(/^ses_/) }],
     ['gemini/gemini-3.8-flash', { reasoning_effort: 'high' }],
-    ['glm/glm-5.3', { thinking: { clear_thinking: false }, tool_stream: true }],
+    ['glm/glm-5.3', { thinking: { clear_thinking: false }, tool_stream: true, reasoning_effort: 'max' }],
     ['openrouter/anthropic/claude-opus-5.5', { reasoning: { effort: 'max' }, cache_control: {} }],
   ])('%s is asked in its own words', async (model, body) => {
     const { say, requests } = session(steps({ text: 'Hi' }), { model }, { effort: 'max' });
     await say();
     expect(requests()[0].body).toMatchObject(body);
+  });
+
+  test.each([
+    ['llamacpp/gpt-5.5', 'max_completion_tokens'],
+    ['llamacpp/another', 'max_tokens'],
+  ])('over chat completions, %s is limited by %s', async (model, field) => {
+    const models = { [model]: { maxOutputTokens: 5000 } };
+    const { say, requests } = session(steps({ text: 'Hi' }), { model }, { models });
+    await say();
+    expect(Object.entries(requests()[0].body).filter(([key]) => key.startsWith('max_'))).toEqual([[field, 5000]]);
   });
 
   test('a missing key is named', async () => {

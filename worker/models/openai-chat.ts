@@ -37,7 +37,7 @@ function bodyOf(endpoint: Endpoint, request: ModelRequest): OpenAI.ChatCompletio
     model,
     stream: true,
     stream_options: { include_usage: true },
-    max_tokens: traits.maxOutputTokens,
+    [traits.limitField ?? 'max_tokens']: traits.maxOutputTokens,
     ...(effort && (nestedEffort ? { reasoning: { effort } } : { reasoning_effort: effort })),
     ...(asksToCache && cacheKey && model.includes('claude') && { cache_control: { type: 'ephemeral' } }),
     ...traits.body,

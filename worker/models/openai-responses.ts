@@ -158,6 +158,6 @@ function blocksOf(item: Typed): DraftBlock[] {
 /** A failure in the stream has a code in place of a status. */
 function errorOf(error: z.infer<typeof Failure>): Error {
   const code = error.code ?? '';
-  const status = code === 'rate_limit_exceeded' ? 429 : /^invalid|image|policy/.test(code) ? 400 : undefined;
+  const status = code === 'rate_limit_exceeded' ? 429 : /^invalid|image|policy|residency/.test(code) ? 400 : undefined;
   return Object.assign(new Error(error.message), { error, status });
 }

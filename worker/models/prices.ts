@@ -39,11 +39,11 @@ export class Prices {
   }
 }
 
-function costAt({ input, output, cacheRead = input, cacheWrite = input }: Price, { usage, searches = 0 }: Reply) {
-  const millionths =
-    usage.inputTokens * input +
-    usage.outputTokens * output +
-    usage.cacheReadTokens * cacheRead +
-    usage.cacheWriteTokens * cacheWrite;
-  return millionths / 1e6 + searches * SEARCH_USD;
+function costAt(price: Price, { usage, searches = 0 }: Reply) {
+  const { input, output, cacheRead = input, cacheWrite = input, long } = price;
+  const { inputTokens, outputTokens, cacheReadTokens, cacheWriteTokens } = usage;
+  const isLong = long && inputTokens + cacheReadTokens + cacheWriteTokens > long.aboveTokens;
+  const factor = isLong ? long : { input: 1, output: 1 };
+  const prompt = inputTokens * input + cacheReadTokens * cacheRead + cacheWriteTokens * cacheWrite;
+  return (prompt * factor.input + outputTokens * output * factor.output) / 1e6 + searches * SEARCH_USD;
 }

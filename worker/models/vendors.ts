@@ -1,5 +1,6 @@
 // The vendors that need no more than a key, and how each differs from the API that it imitates.
 import { MINUTE_MS, SECOND_MS } from '../../base/clock.ts';
+import { Effort } from '../../protocol/profiles.ts';
 import type { Traits } from './families.ts';
 
 export const FORMATS = ['anthropic', 'responses', 'chat'] as const;
@@ -65,7 +66,8 @@ export const PRESETS = {
     small: 'deepseek-flash',
     pricedAs: 'deepseek',
     blankReasoning: '',
-    traits: { efforts: ['high', 'max'] },
+    // It takes every level, and rounds to those that the model has.
+    traits: { efforts: Effort.options },
   },
   glm: {
     prefix: 'ZAI',
@@ -75,7 +77,7 @@ export const PRESETS = {
     small: 'glm-5.3-flash',
     pricedAs: 'zai',
     // Without `tool_stream`, a long file is written in silence.
-    traits: { efforts: [], body: { thinking: { type: 'enabled', clear_thinking: false }, tool_stream: true } },
+    traits: { body: { thinking: { type: 'enabled', clear_thinking: false }, tool_stream: true } },
   },
   kimi: {
     prefix: 'MOONSHOT',
@@ -84,7 +86,7 @@ export const PRESETS = {
     models: ['kimi-k3', 'kimi-k2.7-code'],
     pricedAs: 'moonshotai',
     blankReasoning: ' ',
-    traits: { efforts: [], maxOutputTokens: 32_000 },
+    traits: { maxOutputTokens: 32_000 },
   },
   minimax: {
     prefix: 'MINIMAX',
