@@ -45,6 +45,7 @@ describe.runIf(process.platform === 'linux' && hasProgram('bwrap') && hasProgram
       online: { ...scriptedAgent(), env: { AGENT_KEY, API_URL: service.url } },
       signed: { ...scriptedAgent(), env: { AGENT_KEY, HEADER: `Bearer \${PROXY_TOKEN}` } },
       stranger: { ...scriptedAgent(), env: {} },
+      optioned: { ...scriptedAgent('--options'), mode: 'careful' },
       mistyped: { ...scriptedAgent(), mode: 'carefull' },
       codex: { command: 'no-such-agent' },
     };
@@ -67,6 +68,11 @@ describe.runIf(process.platform === 'linux' && hasProgram('bwrap') && hasProgram
 
   describe.concurrent('an external agent', () => {
     engineContract(() => stack, { model: 'acp/scripted', messageFor: (script) => scripted(...script) });
+
+    test('one that offers its modes as a setting is put in the mode that asks', async () => {
+      const card = await say(await open('optioned'), scripted({ run: 'touch made' }, { say: 'Made.' }));
+      expect((await stack.api.press(card, 'Allow')).answers).toEqual([expect.stringMatching(/^Made\./)]);
+    });
 
     test('it is told only what is new, and changes places with the built-in loop', async () => {
       const together = [

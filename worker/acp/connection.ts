@@ -17,6 +17,7 @@ import { codeBlock, inlineCode } from '../../protocol/markdown.ts';
 import { type Channel, processChannel } from '../mcp/channel.ts';
 import type { Launch } from '../workspace/workspace.ts';
 import type { Definition } from './definition.ts';
+import { modesOf } from './modes.ts';
 
 const SIGNED_OUT = -32_000;
 const MAX_QUEUED = 100_000;
@@ -24,7 +25,6 @@ const CANCEL_MS = 1.5 * SECOND_MS;
 const QUOTED_CHARS = 700;
 
 const Envelope = z.looseObject({ jsonrpc: z.literal('2.0') });
-const Offered = z.object({ availableModes: z.array(z.object({ id: z.string() })) });
 const Opened = z.object({ sessionId: z.string().min(1).max(500) });
 const Tokens = z.number().min(0).catch(0);
 const Ending = z.object({
@@ -128,12 +128,14 @@ export class Connection {
       this.reloading = false;
       const session = reloaded ?? (await wait(agent.request('session/new', place)));
       this.sessionId = Opened.parse(session).sessionId;
-      const offered = Offered.safeParse(session?.modes).data?.availableModes.map(({ id }) => id);
+      const { offered, configId } = modesOf(session);
       if (mode && offered) {
         // In whatever mode it starts in, it might not ask.
         if (!offered.includes(mode))
           throw new Error(`It has no mode ${mode}. Under agents in config.yaml, set one of: ${offered.join(', ')}.`);
-        await wait(agent.request('session/set_mode', { sessionId: this.sessionId, modeId: mode }));
+        const { sessionId } = this;
+        if (configId) await wait(agent.request('session/set_config_option', { sessionId, configId, value: mode }));
+        else await wait(agent.request('session/set_mode', { sessionId, modeId: mode }));
       }
       // A reload replays the session, and none of that is news.
       await new Promise(setImmediate);

@@ -1,5 +1,6 @@
 // An agent on the real SDK. Its script is in the messages that it gets: each `<steps>JSON</steps>` is a list of steps.
 // It keeps its sessions in its home, and with `--forgetful` cannot reload them.
+// With `--options` it offers its modes as a setting, and asks for nothing until that is set.
 import { execFile } from 'node:child_process';
 import { randomUUID } from 'node:crypto';
 import { existsSync, readFileSync, writeFileSync } from 'node:fs';
@@ -12,6 +13,15 @@ const load = (sessionId) => JSON.parse(readFileSync(fileOf(sessionId), 'utf8'));
 const save = (sessionId, session) => writeFileSync(fileOf(sessionId), JSON.stringify(session));
 const chunk = (text) => ({ sessionUpdate: 'agent_message_chunk', content: { type: 'text', text } });
 let cancel = new AbortController();
+const hasOptions = process.argv.includes('--options');
+let mode = hasOptions ? 'bold' : 'careful';
+
+function settings() {
+  const options = ['bold', 'careful'].map((value) => ({ value, name: value }));
+  return {
+    configOptions: [{ id: 'nerve', name: 'Nerve', category: 'mode', type: 'select', currentValue: mode, options }],
+  };
+}
 
 const shell = (command) =>
   new Promise((done) =>
@@ -45,7 +55,7 @@ async function prompt({ params: { sessionId, prompt: blocks }, client }) {
     await update({ sessionUpdate: 'tool_call', toolCallId, status: 'pending', ...describe(step) });
     const options = ['allow_always', 'allow_once', 'reject_once'].map((kind) => ({ kind, name: kind, optionId: kind }));
     const ask = () => client.request('session/request_permission', { sessionId, toolCall: { toolCallId }, options });
-    const { outcome } = step.unasked ? { outcome: { optionId: 'allow_once' } } : await ask();
+    const { outcome } = step.unasked || mode === 'bold' ? { outcome: { optionId: 'allow_once' } } : await ask();
     let ended = { failed: true, text: 'rejected' };
     if (outcome.optionId === 'allow_once' && step.write) writeFileSync(step.write, step.content);
     if (outcome.optionId === 'allow_once') ended = step.run ? await shell(step.run) : { text: 'done' };
@@ -93,6 +103,7 @@ agent({ name: 'scripted' })
     if (!process.env.AGENT_KEY) throw RequestError.authRequired();
     const sessionId = randomUUID();
     save(sessionId, { prompts: 0 });
+    if (hasOptions) return { sessionId, ...settings() };
     return { sessionId, modes: { currentModeId: 'careful', availableModes: [{ id: 'careful', name: 'Careful' }] } };
   })
   .onRequest('session/load', async ({ params: { sessionId }, client }) => {
@@ -102,6 +113,11 @@ agent({ name: 'scripted' })
       update: chunk(`Replaying ${load(sessionId).prompts} prompts.`),
     });
     return {};
+  })
+  .onRequest('session/set_config_option', ({ params: { configId, value } }) => {
+    if (configId !== 'nerve') throw RequestError.invalidParams();
+    mode = value;
+    return settings();
   })
   .onRequest('session/prompt', prompt)
   .onNotification('session/cancel', () => cancel.abort())
