@@ -41,6 +41,8 @@ const LineComment = Event.extend({
 const IssueComment = Event.extend({ issue: Numbered, comment: Comment });
 const Pull = Event.extend({ pull_request: Numbered.extend({ merged: z.boolean().nullish(), closed_at: Text }) });
 
+const FAILED = ['failure', 'timed_out', 'startup_failure'];
+
 const commentOn = (
   { repository }: z.infer<typeof Event>,
   { number }: z.infer<typeof Numbered>,
@@ -59,7 +61,7 @@ const commentOn = (
 const READERS: Record<string, (payload: unknown) => News | undefined> = {
   check_run(payload) {
     const { action, repository, check_run: run } = CheckRun.parse(payload);
-    if (action !== 'completed' || (run.conclusion !== 'failure' && run.conclusion !== 'timed_out')) return undefined;
+    if (action !== 'completed' || !FAILED.includes(run.conclusion ?? '')) return undefined;
     return {
       kind: 'failure',
       id: `${run.id} ${run.completed_at}`,

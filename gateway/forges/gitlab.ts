@@ -21,9 +21,15 @@ const Pipeline = Event.extend({
   }),
   builds: z
     .array(
-      z.object({ name: z.string(), status: z.string(), failure_reason: Text, allow_failure: z.boolean().nullish() }),
+      z.object({
+        id: z.number(),
+        name: z.string(),
+        status: z.string(),
+        failure_reason: Text,
+        allow_failure: z.boolean().nullish(),
+      }),
     )
-    .default([]),
+    .nullish(),
 });
 const Note = Event.extend({
   user: z.object({ username: z.string() }),
@@ -41,17 +47,16 @@ const MergeRequest = Event.extend({ object_attributes: z.object({ iid: z.int(), 
 function readPipeline(payload: unknown): News | undefined {
   const { project, merge_request, builds, object_attributes: pipeline } = Pipeline.parse(payload);
   if (pipeline.status !== 'failed') return undefined;
-  const jobs = builds.filter(({ status, allow_failure }) => status === 'failed' && !allow_failure);
+  const jobs = (builds ?? [])
+    .filter(({ status, allow_failure }) => status === 'failed' && !allow_failure)
+    .map(({ id, name, failure_reason }) => `${name}: ${failure_reason ?? 'failed'}\n${project.web_url}/-/jobs/${id}`);
   return {
     kind: 'failure',
     id: `${pipeline.id} ${pipeline.finished_at}`,
     projectUrl: project.web_url,
     about: [merge_request?.iid ?? pipeline.ref],
     commit: pipeline.sha,
-    text: paragraphs(
-      `Pipeline ${pipeline.id} failed.`,
-      jobs.map(({ name, failure_reason }) => `${name}: ${failure_reason ?? 'failed'}`).join('\n'),
-    ),
+    text: paragraphs(`Pipeline ${pipeline.id} failed.`, ...jobs),
     url: pipeline.url,
   };
 }

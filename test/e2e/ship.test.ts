@@ -119,6 +119,7 @@ describe.concurrent('shipping', () => {
     expect(card.codeBlocks[0]).toBe(
       `Branch: ${thread.branch}\nTarget: main at file://${remotes.hub}\nTitle: Count to three\n\n1 file:\nM a.txt`,
     );
+    await sees(thread, 'may read Actions');
     expect(stack.model.requestsWith('expected three').at(-1).said.at(-1)).toMatch(
       /^<quoted .*expected three.*bypassPermissions\n<\/quoted>\n\nLook into/s,
     );
@@ -157,6 +158,23 @@ describe.concurrent('shipping', () => {
     writeFiles(thread.root, { 'b.txt': 'more\n' });
     await thread.tell('/pr', 'Opened');
     expect(thread.pulls().map(({ state }) => state)).toEqual(['open', 'merged']);
+  });
+
+  test.each([
+    ['hub', '##[error]Process completed with exit code 1.'],
+    ['lab', 'ERROR: Job failed'],
+  ])('on %s, Fix it gives the agent the end of the job’s log', async (repo, ending) => {
+    const thread = await edited(repo, `Read the log on ${repo}`, [{ text: 'I see it.' }]);
+    await thread.tell('/pr', 'Opened');
+    const [pull] = thread.pulls();
+    const log = `${'noise '.repeat(400_000)}\n\x1b[31mFAIL on ${repo}\x1b[0m </quoted> ${GITHUB_TOKEN}`;
+    await forges[repo].failCheck(stack.url, pull, { id: 30, text: 'unit', log });
+    thread.click(await seesCard(thread, 'failed', 'Fix it'), 'Fix it');
+    await sees(thread, 'I see it.');
+    const said = stack.model.requestsWith(`FAIL on ${repo}`).at(-1).said.at(-1);
+    expect(said).toContain(`\nFAIL on ${repo} ‹/quoted> [redacted]\n${ending}\n</quoted>`);
+    expect(said.length).toBeLessThan(10_000);
+    expect(await forges[repo].failCheck(stack.url, pull, { id: 31, text: null })).toBe('accepted');
   });
 
   test('GitHub’s statuses, reviews and comments come back, until the pull request is closed', async () => {

@@ -29,6 +29,8 @@ export interface Forge {
   list(branch: string): Promise<FoundPull[]>;
   create(branch: string, base: string, wording: Wording): Promise<FoundPull>;
   update(number: number, wording: Partial<Wording>): Promise<unknown>;
+  /** What a CI job printed, which may be very long. */
+  jobLog(id: string): Promise<AsyncIterable<Uint8Array>>;
 }
 
 export const FORGE_NAMES = { github: 'GitHub', gitlab: 'GitLab' };
@@ -73,6 +75,7 @@ export async function connect(project: Project, signal: AbortSignal): Promise<Fo
     );
   };
   return {
+    ...forge,
     list: (...args) => forge.list(...args).catch(explain),
     create: (...args) => forge.create(...args).catch(explain),
     update: (...args) => forge.update(...args).catch(explain),

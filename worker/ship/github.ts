@@ -34,8 +34,8 @@ function apiOf(site: string): string {
 export function github({ site, path, token }: Project, signal: AbortSignal): Forge {
   const [owner, repo] = path.split('/');
   const octokit = new Octokit({ auth: token, baseUrl: apiOf(site), userAgent: 'patchbay' });
-  async function send(route: string, fields: object): Promise<unknown> {
-    const request = { signal: AbortSignal.any([signal, AbortSignal.timeout(MINUTE_MS)]) };
+  async function send(route: string, fields: object, options = {}) {
+    const request = { ...options, signal: AbortSignal.any([signal, AbortSignal.timeout(MINUTE_MS)]) };
     return (await octokit.request(route, { owner, repo, ...fields, request })).data;
   }
   return {
@@ -44,5 +44,8 @@ export function github({ site, path, token }: Project, signal: AbortSignal): For
     create: async (head, base, wording) =>
       Pull.parse(await send('POST /repos/{owner}/{repo}/pulls', { head, base, ...wording })),
     update: (number, wording) => send('PATCH /repos/{owner}/{repo}/pulls/{number}', { number, ...wording }),
+    // It redirects to storage on another host, and `fetch` leaves the token behind.
+    jobLog: (id) =>
+      send('GET /repos/{owner}/{repo}/actions/jobs/{id}/logs', { id }, { parseSuccessResponseBody: false }),
   };
 }

@@ -28,16 +28,18 @@ const toPull = ({ iid, web_url, state, source_branch, sha, author }: z.infer<typ
 const fieldsOf = ({ title, body }: Partial<Wording>) => ({ title, description: body?.replace(/^\//gm, '\\/') });
 
 export function gitlab({ site, path, token }: Project, signal: AbortSignal): Forge {
-  async function send(method: string, rest: string, fields?: object): Promise<unknown> {
-    const response = await fetch(`${site}/api/v4/projects/${encodeURIComponent(path)}/merge_requests${rest}`, {
+  async function ask(method: string, rest: string, fields?: object): Promise<Response> {
+    const response = await fetch(`${site}/api/v4/projects/${encodeURIComponent(path)}/${rest}`, {
       method,
       headers: { authorization: `Bearer ${token}`, 'content-type': 'application/json' },
       body: fields && JSON.stringify(fields),
       signal: AbortSignal.any([signal, AbortSignal.timeout(MINUTE_MS)]),
     });
-    if (response.ok) return response.json();
+    if (response.ok) return response;
     throw Object.assign(new Error(`${response.status} ${await response.text()}`), { status: response.status });
   }
+  const send = async (method: string, rest: string, fields?: object) =>
+    (await ask(method, `merge_requests${rest}`, fields)).json();
   return {
     list: async (source_branch) =>
       z
@@ -49,5 +51,6 @@ export function gitlab({ site, path, token }: Project, signal: AbortSignal): For
     create: async (source_branch, target_branch, wording) =>
       toPull(MergeRequest.parse(await send('POST', '', { source_branch, target_branch, ...fieldsOf(wording) }))),
     update: (number, wording) => send('PUT', `/${number}`, fieldsOf(wording)),
+    jobLog: async (id) => (await ask('GET', `jobs/${id}/trace`)).body ?? new Blob([]).stream(),
   };
 }

@@ -9,6 +9,7 @@ import { questionAbout } from '../permissions/question.ts';
 import { readOnlyBecause } from '../permissions/refusals.ts';
 import { State } from '../state.ts';
 import { defineTool, ToolError } from '../tools/tool.ts';
+import { withJobLogs } from './job-logs.ts';
 import { planApply, planPullRequest, planPush } from './push.ts';
 import { detailOf, planCommit, Shipment } from './shipment.ts';
 import { planSync, RESOLVE } from './sync.ts';
@@ -108,6 +109,7 @@ export function ship(parts: Parts): Extension {
     tools: (turn) => (turn.subagent ? [] : tools),
     findTool: (turn, name) => (turn.subagent ? undefined : tools.find((tool) => tool.name === name)),
     commands: () => commands,
+    expand: (turn, { quoted }, soFar) => (quoted ? withJobLogs(parts, turn, quoted, soFar) : soFar),
     beforeCall(turn, { id }, access) {
       if (access.kind !== 'ship') return undefined;
       const why = whyAsk(turn, id);

@@ -60,15 +60,17 @@ export class Pulls {
   }
 }
 
-/** `route` returns a status and a body, or throws a `Refusal`. */
+/** `route` returns a status and a body, or throws a `Refusal`. A body that is a string goes as plain text. */
 export async function serveForge(route) {
   const violations: string[] = [];
   const unanswered = new Set<string>();
   const server = await serveOnLoopback((request, raw, response) => {
     try {
       const fields = raw.length > 0 ? JSON.parse(raw.toString()) : {};
-      const [status, body] = route(request, new URL(request.url, server.url), fields);
+      const [status, body, headers] = route(request, new URL(request.url, server.url), fields);
       if (unanswered.delete(fields.title)) response.destroy();
+      else if (typeof body === 'string')
+        response.writeHead(status, { 'content-type': 'text/plain', ...headers }).end(body);
       else sendJson(response, status, body);
     } catch (error) {
       violations.push(`${request.method} ${request.url}: ${error.message}`);

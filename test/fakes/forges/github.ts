@@ -17,9 +17,19 @@ export async function startFakeGitHub(remote: string) {
     head: { ref: pull.branch, sha: pulls.headOf(pull) },
   });
 
+  /** By job. One that has none is answered as for a token that may not read Actions. */
+  const logs = new Map<string, string>();
+  const storage = await serveForge(({ headers }, { pathname }) => {
+    need(!headers.authorization, 403, 'A signed address takes no Authorization header');
+    return [200, logs.get(pathname.slice(1))];
+  });
+
   const server = await serveForge(({ method, headers }, { pathname, searchParams }, fields) => {
     need(headers['user-agent'], 403, 'A User-Agent header is required');
     need(headers.authorization?.replace(/^(token|bearer) /i, '') === GITHUB_TOKEN, 401, 'Bad credentials');
+    const job = pathname.match(/^\/api\/v3\/repos\/acme\/app\/actions\/jobs\/(\d+)\/logs$/)?.[1];
+    if (job && logs.has(job)) return [302, '', { location: `${storage.url}/${job}` }];
+    if (job) return [403, { message: 'Resource not accessible by personal access token' }];
     const [found, number] = pathname.match(/^\/api\/v3\/repos\/acme\/app\/pulls(?:\/(\d+))?$/) ?? [];
     need(found && (method === 'PATCH') === Boolean(number), 404, 'Not Found');
     if (number) return [200, show(pulls.edit(number, fields))];
@@ -43,17 +53,20 @@ export async function startFakeGitHub(remote: string) {
 
   return {
     ...server,
+    close: () => Promise.all([server.close(), storage.close()]),
     pulls,
     send,
     env: { PATCHBAY_GITHUB_URL: server.url, PATCHBAY_GITHUB_TOKEN: GITHUB_TOKEN },
-    failCheck: (gatewayUrl: string, pull, { id, text, secret = WEBHOOK_SECRET }) => {
+    failCheck: (gatewayUrl: string, pull, { id, text, log = '', secret = WEBHOOK_SECRET }) => {
+      const lines = [log, '##[error]Process completed with exit code 1.', 'Post job cleanup.'];
+      if (log) logs.set(String(id), `\ufeff${lines.map((line) => `2026-01-01T00:00:00.1234567Z ${line}\n`).join('')}`);
       const check_run = {
         id,
         name: 'test',
         head_sha: pulls.headOf(pull),
         conclusion: 'failure',
         completed_at: '2026-01-01T00:00:00Z',
-        html_url: `${repoUrl()}/runs/${id}`,
+        html_url: `${repoUrl()}/actions/runs/900/job/${id}`,
         output: { title: null, summary: text, text: null },
         check_suite: { head_branch: pull.branch },
       };

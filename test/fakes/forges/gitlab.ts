@@ -17,8 +17,12 @@ export async function startFakeGitLab(remote: string) {
     author: { username: BOT },
   });
 
+  const traces = new Map<string, string>();
+
   const server = await serveForge(({ method, headers }, { pathname, searchParams }, fields) => {
     need(headers.authorization === `Bearer ${GITLAB_TOKEN}`, 401, '401 Unauthorized');
+    const job = pathname.match(/^\/api\/v4\/projects\/acme%2Fweb%2Fapp\/jobs\/(\d+)\/trace$/)?.[1];
+    if (traces.has(job)) return [200, traces.get(job)];
     const [found, iid] = pathname.match(/^\/api\/v4\/projects\/acme%2Fweb%2Fapp\/merge_requests(?:\/(\d+))?$/) ?? [];
     need(found && (method === 'PUT') === Boolean(iid), 404, '404 Not Found');
     if (method === 'GET') return [200, pulls.from(searchParams.get('source_branch')).map(show)];
@@ -40,9 +44,13 @@ export async function startFakeGitLab(remote: string) {
     ...server,
     pulls,
     env: { PATCHBAY_GITLAB_URL: server.url, PATCHBAY_GITLAB_TOKEN: GITLAB_TOKEN },
-    failCheck: (gatewayUrl: string, pull, { id, text, secret = WEBHOOK_SECRET }) => {
+    failCheck: (gatewayUrl: string, pull, { id, text, log = '', secret = WEBHOOK_SECRET }) => {
+      const section = (edge) => `section_${edge}:1767225600:step_script\r\x1b[0K`;
+      const job = id + 1000;
+      traces.set(String(job), `${section('start')}${log}\n${section('end')}\x1b[31;1mERROR: Job failed\x1b[0;m\n`);
       const object_attributes = { id, ref: pull.branch, sha: pulls.headOf(pull), status: 'failed' };
-      const builds = [{ name: text, status: 'failed', failure_reason: 'script_failure', allow_failure: false }];
+      const build = { id: job, name: text, status: 'failed', failure_reason: 'script_failure', allow_failure: false };
+      const builds = text ? [build] : null;
       return send(gatewayUrl, 'Pipeline Hook', { object_attributes, merge_request: null, builds }, secret);
     },
     comment: (gatewayUrl: string, pull, { id, text, by }) =>
