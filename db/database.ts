@@ -103,7 +103,7 @@ export class Database {
   }
 }
 
-const OUTAGE = /^(ECONN\w+|EPIPE|CONNECT\w+|QUE\w+_TIMEOUT|08...|25006|25P03|40P01|53...|55P03|57P0.)$/;
+const OUTAGE = /^(ECONN\w+|EPIPE|CONNECT\w+|QUE\w+_TIMEOUT|08...|25006|25P03|40P01|53...|57P0.)$/;
 
 /** Whether the database was away, full or busy, so that the same may well work later. */
 export const isOutage = (error: unknown) => OUTAGE.test(codeOf(error) ?? '');

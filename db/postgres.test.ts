@@ -53,7 +53,7 @@ describe.runIf(hasPostgres).concurrent('a gateway’s connections', { tags: ['sl
     });
     const outcome = frozen.catch(() => 'failed');
     await until(() => thaw);
-    await until(() => direct.transaction(lock).catch(() => false), 'the lock', 25_000);
+    await direct.transaction(lock);
     wire.heal();
     thaw();
     expect(await outcome).toBe('failed');

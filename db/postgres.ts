@@ -6,7 +6,6 @@ import type { Driver, Run } from './driver.ts';
 import { type Connect, Listener } from './listener.ts';
 
 const TIMESTAMPTZ = 1184;
-const LOCK_TIMEOUT = '55P03';
 const RECONNECT = { firstMs: 100, maxMs: SECOND_MS };
 /** A server that is down, starting, stopping or full, or whose name or network is not up yet. */
 const NOT_YET = /^(E[A-Z]+|EAI_AGAIN|CONNECT_TIMEOUT|CONNECTION_CLOSED|57P0[123]|53300)$/;
@@ -19,7 +18,6 @@ const DEADLINES = {
   connection: {
     application_name: GATEWAY,
     idle_in_transaction_session_timeout: FROZEN_MS,
-    lock_timeout: FROZEN_MS + 2 * SECOND_MS,
   },
   // Only an overload fills the queue, and work that is turned away there comes back as more.
   queue_timeout: 120,
@@ -110,15 +108,22 @@ export async function openPostgres(url: string, serving?: Serving): Promise<Driv
   }
   const listener = new Listener(connect, serving?.log, replacePools);
   const aside: Run = (statement, params) => runOn(pools.aside)(statement, params);
-  async function evictingFrozen(error: unknown): Promise<never> {
-    if (codeOf(error) === LOCK_TIMEOUT) await aside(EVICT_FROZEN, []).catch(() => {});
-    throw error;
+  let evicting: Promise<unknown> | undefined;
+  function evictFrozen(): void {
+    evicting ??= aside(EVICT_FROZEN, [])
+      .catch(() => {})
+      .then(() => (evicting = undefined));
+  }
+  /** Work that takes long may be waiting for a frozen gateway's lock. */
+  function watched<T>(work: Promise<T>): Promise<T> {
+    const timer = serving && setInterval(evictFrozen, FROZEN_MS + SECOND_MS);
+    return work.finally(() => clearInterval(timer));
   }
 
   return {
-    connection: (body) => body(runOn(pools.queries)).catch(evictingFrozen),
+    connection: (body) => watched(body(runOn(pools.queries))),
     transaction: async (body) =>
-      (await pools.transactions.begin(async (tx) => ({ result: await body(runOn(tx)) })).catch(evictingFrozen)).result,
+      (await watched(pools.transactions.begin(async (tx) => ({ result: await body(runOn(tx)) })))).result,
     shared: {
       keepDeadlines: replacePools,
       aside,
