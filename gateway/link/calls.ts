@@ -6,6 +6,7 @@ import type { Context } from '../context.ts';
 import { FORGE_HANDLERS } from '../forges/following.ts';
 import { MEMORY_HANDLERS } from '../memory/calls.ts';
 import { SCHEDULE_HANDLERS } from '../schedules/calls.ts';
+import { feedErrands } from './errands.ts';
 import type { WorkerLink } from './worker-link.ts';
 
 export type CallHandlers<Names extends CallName> = {
@@ -29,6 +30,8 @@ export async function answerCall(
   { id, sessionId, name, params }: WorkerFrameOf<'call'>,
 ): Promise<void> {
   const parsed = CALLS[name].params.safeParse(params);
+  // A worker resends its calls on welcome, which may be before this link has been sent the errands that they are for.
+  if (!link.mayTouch(sessionId)) await feedErrands(context, link);
   if (!link.mayTouch(sessionId)) link.send({ type: 'reply', id, error: 'That session is not yours.' });
   else if (!parsed.success) link.send({ type: 'reply', id, error: parsed.error.message });
   else link.send({ type: 'reply', id, result: await HANDLERS[name](context, sessionId, parsed.data as never) });

@@ -62,6 +62,20 @@ describe.each(['embedded', ...(hasPostgres ? ['postgres'] : [])])('the worker li
     ).toEqual(['Done']);
   });
 
+  test('an errand’s call is answered even if it comes before a new link has been sent that errand', async () => {
+    const { id, link, dispatch, result } = await busyWorker();
+    await link.write(dispatch, answer('Done'));
+    const { sessionId } = await result;
+    const diff = gateway.api.chat({ text: '/diff', sessionId });
+    const errand = await link.next('errand');
+    // As the link stands just after a welcome.
+    gateway.context.links.get(id).errandDone(errand.id);
+    link.send({ type: 'call', id: 1, sessionId, name: 'readLog', params: { afterSeq: 0 } });
+    expect(await link.next('reply')).not.toHaveProperty('error');
+    link.send({ type: 'report', errandId: errand.id, report: { messages: [] } });
+    await diff;
+  });
+
   test('a reconnect keeps a live attempt, with its cursor and the messages that it missed', async () => {
     const { link, dispatch, result, redial } = await busyWorker();
     await link.write(dispatch, [{ type: 'notice', model: 'note' }]);
