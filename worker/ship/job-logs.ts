@@ -16,7 +16,7 @@ const KEPT_BYTES = 1024 * 1024;
 const EXCERPT_CHARS = 8000;
 
 /** What follows a project's address in a link to one of its jobs, on GitHub and on GitLab. */
-const JOB = /\/(?:actions\/runs\/\d+\/job|-\/jobs)\/(\d+)/;
+const JOB = /\/(?:actions\/runs\/\d+\/jobs?|-\/jobs)\/(\d+)/;
 const TIMESTAMP = /^\d{4}-\d\d-\d\dT[\d:.]+Z (?:[\da-f]{2}[OE][ +])?/gm;
 const GITLAB_SECTION = /section_(?:start|end):\d+:[\w.-]+(?:\[[\w=,]*\])?\r/g;
 /** After its last error, GitHub Actions only cleans up. */
