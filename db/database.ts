@@ -43,7 +43,7 @@ export class Database {
       ? await (await import('./postgres.ts')).openPostgres(url, serving && { ...serving, log })
       : await (await import('./embedded/driver.ts')).openEmbedded(folder, log);
     try {
-      if (!asItIs) await migrate(driver);
+      if (!asItIs) await driver.transaction(migrate);
     } catch (error) {
       await driver.close();
       if (error instanceof UserError) throw error;

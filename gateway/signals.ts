@@ -25,6 +25,9 @@ const Signal = z.discriminatedUnion('type', [
   z.object({ type: z.literal('changed'), topic: z.string(), sessionId: z.string().optional() }),
   /** An admin has changed the worker's labels, repos, owner or draining. */
   z.object({ type: z.literal('worker'), workerId: z.string() }),
+  /** Another process has this worker's token. Whoever has its link says `alive` if that still answers. */
+  z.object({ type: z.literal('probe'), workerId: z.string() }),
+  z.object({ type: z.literal('alive'), workerId: z.string() }),
   /** A bot's lease is free. */
   z.object({ type: z.literal('handover') }),
   /** This gateway hears the others again, and has not heard what they signalled meanwhile. */
