@@ -1,6 +1,6 @@
 // Small breaks in the product, each of which a checker must catch. They are patched into a scratch bundle as it is built.
 import { cpSync, readFileSync, symlinkSync } from 'node:fs';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { build } from 'esbuild';
 import { scratchFolder } from '../support/scratch.ts';
@@ -116,10 +116,13 @@ export async function stageProduct(sabotage?: Sabotage) {
   const patch = ({ path }) =>
     path === join(ROOT, sabotage.file) ? { contents: sabotaged(sabotage), loader: 'ts' } : null;
   await build({
-    entryPoints: [join(ROOT, 'cli/main.ts')],
-    outfile: bin,
+    absWorkingDir: ROOT,
+    entryPoints: { patchbay: 'cli/main.ts' },
+    outdir: dirname(bin),
     bundle: true,
-    packages: 'external',
+    splitting: true,
+    external: [...Object.keys(JSON.parse(readFileSync(join(ROOT, 'package.json'), 'utf8')).dependencies), 'yaml'],
+    banner: { js: "const require = process.getBuiltinModule('module').createRequire(import.meta.url);" },
     platform: 'node',
     format: 'esm',
     logLevel: 'error',
