@@ -96,3 +96,10 @@ test.each([
 ])('%i %s: overflow is %s', (status, message, overflow) => {
   expect(new ModelError({ status, error: { message } })).toMatchObject({ overflow, passing: status === 429 });
 });
+
+test.each([
+  [400, 'You have reached your specified API usage limits. You will regain access on 2027-02-01 at 00:00 UTC.'],
+  [429, 'This request would exceed your account’s monthly spend limit.'],
+])('%i %s: the account is out of credit', (status, message) => {
+  expect(new ModelError({ status, error: { message } })).toMatchObject({ outOfCredit: true, passing: false });
+});

@@ -122,7 +122,7 @@ export class ModelError extends Error {
     this.outOfCredit =
       status === 402 ||
       error?.code === 'insufficient_quota' ||
-      /insufficient balance|credit balance/i.test(this.message);
+      /insufficient balance|credit balance|API usage limits|spend limit/i.test(this.message);
     this.aboutImages = status !== 429 && /image|\bvision|multi-?modal/i.test(this.message);
     this.passing = mayPass && !this.overflow && !this.outOfCredit && !this.aboutImages;
   }
