@@ -23,6 +23,8 @@ export const queryClient = new QueryClient({
     // A gateway on this same machine is there even when the browser is offline.
     queries: {
       networkMode: 'always',
+      // A part of a page that appears a moment after another shares its fetch.
+      staleTime: 2000,
       // Such as `me`, after signing in from another tab.
       refetchOnWindowFocus: ({ state }) => state.status === 'error',
       retry: (failures, error) => failures < 2 && mayPass(error),

@@ -1,19 +1,21 @@
 // How long a session of 5,000 events takes to open in Chromium, from the request to its last answer on the screen.
-// npm run build && npx tsx test/bench/console.ts
+// npm run build && npx tsx test/bench/console.ts [events]
 import assert from 'node:assert/strict';
 import { rmSync } from 'node:fs';
 import { startBrowser } from '../browser/browser.ts';
 import { scratchFolder } from '../support/scratch.ts';
 import { startStack } from '../support/stack.ts';
-import { percentile } from './figures.ts';
+import { spread } from './figures.ts';
 
-const EVENTS = 5000;
+const EVENTS = Number(process.argv[2] ?? 5000);
 const CALLS_PER_STEP = 10;
 const ROUNDS = 5;
 
 const scratch = scratchFolder('bench');
 process.env.PATCHBAY_TEST_SCRATCH = scratch;
-const stack = await startStack({ files: { 'notes.txt': 'A line of notes, as long as most are.\n'.repeat(EVENTS) } });
+const stack = await startStack({
+  files: { 'notes.txt': 'A line of notes, as long as most are.\n'.repeat(EVENTS + 1000) },
+});
 const browser = await startBrowser(stack);
 
 let calls = 0;
@@ -25,14 +27,12 @@ stack.model.on('Read on', ({ body, messages }) => {
   return { thinking: 'There is more.', calls: Array.from({ length: CALLS_PER_STEP }, read) };
 });
 
-/** By the page's own clock, which starts when the browser asks for the page. */
-async function timeToShow(page, path: string) {
-  await page.goto(path, { waitUntil: 'commit' });
-  return page.evaluate(`new Promise(function look(resolve) {
+/** Runs `begin` in the page, and gives the time on its clock at which the last answer has been painted. */
+const shownAt = (page, begin = '') =>
+  page.evaluate(`${begin}; new Promise(function look(resolve) {
     const shown = document.querySelector('[role=log]')?.textContent.includes('Read ${calls} parts');
-    requestAnimationFrame(() => (shown ? resolve(performance.now()) : look(resolve)));
+    requestAnimationFrame(() => (shown ? setTimeout(() => resolve(performance.now())) : look(resolve)));
   })`);
-}
 
 try {
   const { sessionId } = await stack.api.chat({ text: 'Read on' });
@@ -46,16 +46,26 @@ try {
     events = await eventCount();
   }
 
-  const timesMs = [];
-  const storageState = await (await browser.signedInPage()).context().storageState();
+  const path = `/sessions/${sessionId}`;
+  const timesMs = { 'From a link, in a new browser with an empty cache': [], 'From the list of sessions': [] };
+  const [fromLink, fromList] = Object.values(timesMs);
+  const first = await browser.signedInPage();
+  const storageState = await first.context().storageState();
+  await first.close();
   for (let round = 0; round < ROUNDS; round++) {
     const page = await browser.newPage({ storageState });
-    timesMs.push(await timeToShow(page, `/sessions/${sessionId}`));
+    await page.goto(path, { waitUntil: 'commit' });
+    fromLink.push(await shownAt(page));
+
+    await page.goto('/sessions');
+    await page.getByRole('link', { name: 'Read on' }).waitFor();
+    const endMs = await shownAt(page, `window.beganMs = performance.now(); history.pushState(null, '', '${path}')`);
+    fromList.push(endMs - (await page.evaluate('beganMs')));
     await page.context().close();
   }
   assert.deepEqual(browser.faults, []);
-  const [median, most] = [0.5, 1].map((share) => Math.round(percentile(timesMs, share)));
-  console.log(`${events} events, with an empty cache: median ${median} ms, at most ${most} ms`);
+  console.log(`${events} events`);
+  for (const [way, each] of Object.entries(timesMs)) console.log(`${way}: ${spread(each)}`);
 } finally {
   await browser.close();
   await stack.close();

@@ -4,6 +4,7 @@ import { SessionSummary } from '../../../protocol/api/sessions.ts';
 import { formatUsd } from '../../../protocol/events.ts';
 import { hasStatus, pathOf } from '../../api/client.ts';
 import { useApi } from '../../api/hooks.ts';
+import { useTranscript } from '../../transcript/transcript.tsx';
 import { Badge } from '../../ui/badge.tsx';
 import { LinkButton } from '../../ui/button.tsx';
 import { Loaded } from '../../ui/loaded.tsx';
@@ -59,6 +60,8 @@ function Header({ session, view }: { session: SessionSummary; view: string }) {
 
 export function SessionPage({ id, view = '' }: { id: string; view?: string }) {
   const query = useApi(pathOf`sessions/${id}`, SessionSummary);
+  // Begun here, it loads beside the session and not after it.
+  useTranscript(pathOf`sessions/${id}`, { enabled: view === '' });
   if (hasStatus(query.error, 404) || hasStatus(query.error, 400)) {
     return (
       <Page title="Session">
