@@ -51,7 +51,7 @@ describe.runIf(hasProgram('chromium'))('the console', () => {
 
   test('a link signs in once, and no script can read the cookie', async () => {
     await page.context().clearCookies();
-    await page.getByRole('link', { name: 'Workers' }).click();
+    await open('/workers');
     await sees(page, 'There is no password');
     const { url } = await stack.api.json('POST', 'sign-in-links');
     await page.goto(url);
