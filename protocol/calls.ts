@@ -23,6 +23,8 @@ export const CALLS = {
   readLog: { params: z.object({ afterSeq: z.int32().min(0) }), result: z.array(SessionEvent) },
   readBlob: { params: BlobPart, result: Base64.nullable() },
   writeBlob: { params: BlobPart.extend({ data: Base64 }), result: z.null() },
+  /** Whether the session has left this clone for good. Any worker may ask, since only the one that has it knows its id. */
+  isReplaced: { params: z.object({ checkoutId: Id }), result: z.boolean() },
   ...FORGE_CALLS,
   ...MEMORY_CALLS,
   ...SCHEDULE_CALLS,

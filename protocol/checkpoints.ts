@@ -30,6 +30,7 @@ export type Bundle = z.infer<typeof Bundle>;
 
 /** Keys of `state` events. */
 export const BUNDLE_KEY = 'bundle';
+export const CHECKOUT_KEY = 'checkout';
 export const FORKED_FROM_KEY = 'forked from';
 export const SHELVED_KEY = 'shelved';
 export const MOVED_KEY = 'moved';

@@ -1,4 +1,5 @@
 import { readBlobPart, writeBlobPart } from '../../db/queries/blobs.ts';
+import { isCheckoutReplaced } from '../../db/queries/checkouts.ts';
 import { readEventPage } from '../../db/queries/events.ts';
 import { CALLS, type CallName, type CallParams, type CallResult } from '../../protocol/calls.ts';
 import type { WorkerFrameOf } from '../../protocol/frames.ts';
@@ -19,6 +20,7 @@ const HANDLERS: CallHandlers<CallName> = {
     (await db.query((tx) => readBlobPart(tx, part, sessionId)))?.toString('base64') ?? null,
   writeBlob: ({ db }, sessionId, { data, ...part }) =>
     db.query((tx) => writeBlobPart(tx, sessionId, part, data)).then(() => null),
+  isReplaced: ({ db }, sessionId, { checkoutId }) => db.query((tx) => isCheckoutReplaced(tx, sessionId, checkoutId)),
   ...FORGE_HANDLERS,
   ...MEMORY_HANDLERS,
   ...SCHEDULE_HANDLERS,
@@ -30,9 +32,10 @@ export async function answerCall(
   { id, sessionId, name, params }: WorkerFrameOf<'call'>,
 ): Promise<void> {
   const parsed = CALLS[name].params.safeParse(params);
+  const mayAsk = () => name === 'isReplaced' || link.mayTouch(sessionId);
   // A worker resends its calls on welcome, which may be before this link has been sent the errands that they are for.
-  if (!link.mayTouch(sessionId)) await feedErrands(context, link);
-  if (!link.mayTouch(sessionId)) link.send({ type: 'reply', id, error: 'That session is not yours.' });
+  if (!mayAsk()) await feedErrands(context, link);
+  if (!mayAsk()) link.send({ type: 'reply', id, error: 'That session is not yours.' });
   else if (!parsed.success) link.send({ type: 'reply', id, error: parsed.error.message });
   else link.send({ type: 'reply', id, result: await HANDLERS[name](context, sessionId, parsed.data as never) });
 }
