@@ -102,8 +102,10 @@ describe.runIf(hasPostgres).concurrent('two gateways', { tags: ['slow'] }, () =>
 
     // The first message waits at one gateway for a name to be looked up, while the second reaches the other.
     const thread = pair.open(slack);
-    thread.say('/status');
-    await sees(thread, 'Mode: ');
+    for (const gateway of [a, b]) {
+      deliverTo(gateway);
+      await statusOf(thread);
+    }
     const lookUps = slack.callsTo('users.info').length;
     const release = slack.holdMethod('users.info');
     slack.emit(thread.write(`/model ${slack.mention(slack.person(777))}`)[0]);
@@ -112,7 +114,7 @@ describe.runIf(hasPostgres).concurrent('two gateways', { tags: ['slow'] }, () =>
     slack.emit(thread.write('/status')[0]);
     const keys = await until(async () => {
       const rows = await sql`select key from inbox where conversation_id = ${thread.id} order by id`;
-      return rows.length === 3 && rows.map(({ key }) => key);
+      return rows.length === 4 && rows.map(({ key }) => key);
     });
     release();
     expect(keys).toEqual(keys.toSorted());
