@@ -1,8 +1,9 @@
 // `patchbay restore`. The whole file is checked before the database is so much as opened.
 import { stat } from 'node:fs/promises';
 import { messageOf, UserError } from '../../base/log.ts';
-import { BadBackup } from '../../db/backup/format.ts';
-import { checkVersion, restore as load } from '../../db/backup/restore.ts';
+import { BadBackup, type Header } from '../../db/backup/format.ts';
+import { restore as load } from '../../db/backup/restore.ts';
+import { checkVersion } from '../../db/backup/versions.ts';
 import { plural } from '../../protocol/markdown.ts';
 import { loadConfig } from '../config.ts';
 import { homePath, prepareHome } from '../home.ts';
@@ -26,18 +27,18 @@ export async function restore(path: string, flags: RestoreFlags): Promise<void> 
     const { header, contents } = await check(path);
     checkVersion(header);
     const described = `${contents}, as of ${header.takenAt.slice(0, 16).replace('T', ' ')} UTC`;
-    console.log(flags.check ? `${path} is whole: ${described}.` : await restoreChecked(path, described, flags));
+    console.log(flags.check ? `${path} is whole: ${described}.` : await restoreChecked(path, header, described, flags));
   } catch (error) {
     throw new UserError(`${explain(path, error)} Nothing was restored.`);
   }
 }
 
-async function restoreChecked(path: string, described: string, flags: RestoreFlags): Promise<string> {
+async function restoreChecked(path: string, header: Header, described: string, flags: RestoreFlags): Promise<string> {
   const home = homePath(process.env);
   prepareHome(home);
   const url = (await loadConfig(home, process.env)).config.databaseUrl;
   const heldTurns = await withDatabase(home, { url }, (db) =>
-    reading(path, 'Restoring', (open) => load(db, open, { ...flags, by: OPERATOR })),
+    reading(path, 'Restoring', (open) => load(db, { header, open }, { ...flags, by: OPERATOR })),
   );
   const server = url && new URL(url);
   return [

@@ -6,22 +6,27 @@ import { gunzipSync, gzipSync } from 'node:zlib';
 import { sql } from 'drizzle-orm';
 import fc from 'fast-check';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { startBareGateway } from '../../test/support/bare-gateway.ts';
 import { silentLog } from '../../test/support/database.ts';
 import { createPostgresDatabase, hasPostgres } from '../../test/support/postgres.ts';
 import { scratchFolder } from '../../test/support/scratch.ts';
 import { until } from '../../test/support/until.ts';
 import { Database } from '../database.ts';
+import { knownMigrations } from '../migrate.ts';
 import { dump } from './dump.ts';
 import { BadBackup, readBackup } from './format.ts';
-import { checkVersion, restore } from './restore.ts';
+import { restore } from './restore.ts';
+import { checkVersion, migrateIn } from './versions.ts';
 
 const by = { id: 'cli:restore', name: 'test' };
 const open = (url?: string) => Database.open({ url, folder: scratchFolder('data'), log: silentLog });
 const run = (db, text: string) => db.query((tx) => tx.execute(sql.raw(text)));
 const valueFrom = async (db, text: string) => (await run(db, `select (${text})::text`))[0][0];
 const read = (file: Buffer, onBatch = () => {}) => readBackup(Readable.from([file]), onBatch);
-const load = (db, file: Buffer, options = {}) =>
-  restore(db, () => Readable.from([file]), { by, resume: true, ...options });
+const load = async (db, bytes: Buffer, options = {}) => {
+  const header = await read(bytes).catch(() => read(file));
+  return restore(db, { header, open: () => Readable.from([bytes]) }, { by, resume: true, ...options });
+};
 
 async function save(db) {
   const { bytes, settled } = dump(db);
@@ -147,8 +152,8 @@ describe('the file', () => {
     await expect(read(Buffer.concat([file, file]))).rejects.toThrow('damaged');
     await expect(read(gzipSync(lines[0].replace('"version":1', '"version":2')))).rejects.toThrow('has format 2');
     const header = await read(file);
-    expect(() => checkVersion({ ...header, schemaVersion: 99 })).toThrow('Restore it with that version');
-    expect(() => checkVersion({ ...header, layout: { ...header.layout, more: [] } })).toThrow('that version');
+    expect(() => checkVersion({ ...header, schemaVersion: 99 })).toThrow('Upgrade Patchbay');
+    expect(() => checkVersion({ ...header, layout: { ...header.layout, more: [] } })).toThrow('never had');
     checkVersion(header);
   });
 });
@@ -222,8 +227,35 @@ describe.each(['embedded', ...(hasPostgres ? ['PostgreSQL'] : [])])('on the %s d
     await run(db, 'alter table leases drop column more');
   });
 
+  test('a backup of an older version is loaded as it was, and then migrated', {
+    tags: kind === 'PostgreSQL' ? [] : ['slow'],
+  }, async () => {
+    const later = ['alter table leases rename holder to keeper', `update leases set keeper = left(keeper, 7) || '!'`];
+    const migrations = [...knownMigrations(), later];
+    const upgraded = await open(url && (await createPostgresDatabase()));
+    await upgraded.transaction((tx) => migrateIn(tx, migrations));
+    await run(upgraded, `insert into audit (action, person_id, person_name, detail) values ('ran', 'own', '""', '{}')`);
+    await run(upgraded, `select setval('inbox_id_seq', 900)`);
+    const [before, rules] = [await contentsOf(upgraded), await rulesOf(upgraded)];
+    await expect(load(upgraded, file.subarray(0, -20), { replace: true, migrations })).rejects.toThrow('cut short');
+    expect(await contentsOf(upgraded)).toEqual(before);
+
+    await load(upgraded, file, { replace: true, migrations });
+    const { leases, audit } = original;
+    expect({ ...(await contentsOf(upgraded)), leases, audit }).toEqual(original);
+    const all = (column, table) =>
+      valueFrom(upgraded, `select string_agg(${column}, ' ' order by ${column}) from ${table}`);
+    expect(await all('keeper', 'leases')).toBe('holder1! holder2! holder3!');
+    expect(await all('person_id', 'audit')).toBe('cli:restore key1 key2 key3 own');
+    expect(await valueFrom(upgraded, `nextval('inbox_id_seq')`)).toBe('901');
+    expect(await valueFrom(upgraded, 'select max(version) from patchbay_migrations')).toBe(String(migrations.length));
+    expect(await rulesOf(upgraded)).toBe(rules);
+    await expect(run(upgraded, 'delete from audit')).rejects.toThrow('append-only');
+    await upgraded.close();
+  });
+
   test.runIf(kind === 'PostgreSQL')('a restore is refused while a gateway is connected', async () => {
-    const gateway = await open(url);
+    const gateway = await startBareGateway({ databaseUrl: url });
     await expect(load(db, file, { replace: true })).rejects.toThrow('Stop every gateway');
     await gateway.close();
   });
@@ -250,9 +282,10 @@ test('unless told to resume, a restore holds back whatever may have been done si
   const standing = async () => [
     await valueFrom(embedded, `select count(*) from sessions where alive_at = 'epoch' and status = 'queued'`),
     await valueFrom(embedded, `select string_agg(name, ' ' order by name) from settings where kind = 'adapter-note'`),
+    await valueFrom(embedded, `select count(*) from errands`),
   ];
   expect(await load(embedded, busy, { replace: true })).toBe(0);
-  expect(await standing()).toEqual(['0', 'slack telegram']);
+  expect(await standing()).toEqual(['0', 'slack telegram', '3']);
   expect(await load(embedded, busy, { replace: true, resume: false })).toBe(2);
-  expect(await standing()).toEqual(['2', 'telegram']);
+  expect(await standing()).toEqual(['2', 'telegram', '0']);
 });

@@ -9,9 +9,8 @@ import manifest from '../../package.json' with { type: 'json' };
 import type { Database, Tx } from '../database.ts';
 import { FORMAT, type Header, lineWriter } from './format.ts';
 import {
-  IDENTITIES,
   LAYOUT,
-  lastIdOf,
+  lastIdsOf,
   listOf,
   prepareForBulk,
   SCHEMA_VERSION,
@@ -75,8 +74,7 @@ async function dumpEmbedded(db: Database, lines: Lines): Promise<void> {
 async function openCursors(tx: Tx, { held }: { held: boolean }): Promise<Header> {
   await prepareForBulk(tx);
   await checkLayout(tx);
-  const lastIds: Header['lastIds'] = {};
-  for (const identity of IDENTITIES) lastIds[identity.table] = await lastIdOf(tx, identity);
+  const lastIds = await lastIdsOf(tx);
   // The embedded driver gives text unasked, and a cast would be paid for during the pause.
   const cast = sql.raw(held ? '' : '::text');
   for (const { table, size, name } of CURSORS) {

@@ -15,7 +15,7 @@ const NEWLINE = 10;
 const Header = z.object({
   patchbay: z.string(),
   takenAt: z.iso.datetime(),
-  schemaVersion: z.number(),
+  schemaVersion: z.int().min(1),
   layout: z.record(z.string(), z.array(z.string())),
   /** By table. */
   lastIds: z.record(z.string(), z.int().min(0)),

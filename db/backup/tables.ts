@@ -27,9 +27,10 @@ export const TABLES: Table[] = Object.values(schema)
 /** The names of each table's columns, in the order of its rows' values. */
 export const LAYOUT = Object.fromEntries(TABLES.map(({ name, columns }) => [name, columns.map(({ name }) => name)]));
 
-export const IDENTITIES = TABLES.flatMap(({ name: table, columns }) =>
-  columns.filter(({ isIdentity }) => isIdentity).map(({ name: column }) => ({ table, column })),
-);
+export const identitiesIn = (tables: Table[]) =>
+  tables.flatMap(({ name: table, columns }) =>
+    columns.filter(({ isIdentity }) => isIdentity).map(({ name: column }) => ({ table, column })),
+  );
 
 export const listOf = (parts: SQL[]) => sql.join(parts, sql`, `);
 export const nameList = (named: { name: string }[]) => listOf(named.map(({ name }) => sql`${sql.identifier(name)}`));
@@ -40,13 +41,17 @@ export async function numberFrom(tx: Tx, query: SQL): Promise<number> {
 
 export const schemaVersionOf = (tx: Tx) => numberFrom(tx, sql`select max(version) from patchbay_migrations`);
 
-/** The highest id ever given out. Its row may have been pruned, while the event log still names it. */
-export const lastIdOf = (tx: Tx, { table, column }: (typeof IDENTITIES)[number]) =>
-  numberFrom(
-    tx,
-    sql`select greatest(max(${sql.identifier(column)}), pg_sequence_last_value(pg_get_serial_sequence(${table}::text, ${column}::text)::regclass))
-      from ${sql.identifier(table)}`,
-  );
+/** By table, the highest id ever given out. Its row may have been pruned, while the event log still names it. */
+export async function lastIdsOf(tx: Tx): Promise<Record<string, number>> {
+  const lastIds: Record<string, number> = {};
+  for (const { table, column } of identitiesIn(TABLES))
+    lastIds[table] = await numberFrom(
+      tx,
+      sql`select greatest(max(${sql.identifier(column)}), pg_sequence_last_value(pg_get_serial_sequence(${table}::text, ${column}::text)::regclass))
+        from ${sql.identifier(table)}`,
+    );
+  return lastIds;
+}
 
 /** For this transaction: the same text on every server, and no time limit that was meant for a turn's queries. */
 export async function prepareForBulk(tx: Tx): Promise<void> {
