@@ -7,13 +7,13 @@ import { anyQueuedOrRunning, awaitedWorkers, claimExpired, claimUnexplained } fr
 import type { Context } from './context.ts';
 import { shelveIdle } from './housekeeping/shelving.ts';
 import { timingsOf } from './link/config.ts';
+import { lapse } from './link/departure.ts';
 import { giveUpOnErrands } from './link/errands.ts';
 import { mergeDuplicates } from './memory/tidy.ts';
 import { explainWait } from './sessions/explain-wait.ts';
 import { moveStranded } from './sessions/moves.ts';
 import { indexSessions } from './sessions/search-index.ts';
 import { transact } from './sessions/transact.ts';
-import { interrupt } from './sessions/turns.ts';
 
 /** So that a backlog does not set the workers packing everything at once. */
 const BETWEEN_SHELVINGS_MS = 5 * SECOND_MS;
@@ -35,10 +35,7 @@ export async function sweep(context: Context): Promise<void> {
   await transact(context, async (work) => {
     // While the gateway or the database was away, no worker could renew its leases.
     const expired = context.uptimeMs() >= leaseMs ? await claimExpired(work.tx, leaseMs) : [];
-    for (const session of expired.map((row) => work.adopt(row))) {
-      session.row.lapsedAtSeq = session.row.lastSeq;
-      await interrupt(session);
-    }
+    for (const row of expired) await lapse(work.adopt(row));
     if (context.uptimeMs() < quietWaitMs) return;
     await moveStranded(work, await awaitedWorkers(work.tx));
     for (const session of (await claimUnexplained(work.tx, quietWaitMs)).map((row) => work.adopt(row)))

@@ -17,11 +17,6 @@ export async function workersWithErrands(tx: Tx): Promise<string[]> {
   return (await tx.selectDistinct({ id: errands.workerId }).from(errands)).map(({ id }) => id);
 }
 
-export async function deleteErrands(tx: Tx, sessionId: string, name: string): Promise<void> {
-  const all = await tx.select().from(errands).where(eq(errands.sessionId, sessionId));
-  for (const { id, frame } of all) if (frame.name === name) await tx.delete(errands).where(eq(errands.id, id));
-}
-
 export async function hasErrands(tx: Tx, conversationId: string): Promise<boolean> {
   return (
     (await tx.select({ id: errands.id }).from(errands).where(eq(errands.conversationId, conversationId)).limit(1))

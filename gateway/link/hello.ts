@@ -1,7 +1,5 @@
 // A worker is its identity, not its socket: each hello replaces the last link and squares up the attempts.
-import { once } from 'node:events';
 import type { WebSocket } from 'ws';
-import { SECOND_MS } from '../../base/clock.ts';
 import { lockAttemptsOn } from '../../db/queries/queue.ts';
 import { lockWorkerByToken, markLinked, type WorkerRow } from '../../db/queries/workers.ts';
 import type { Ask } from '../../protocol/ask.ts';
@@ -18,11 +16,10 @@ import { withAddedRepos } from './added-repos.ts';
 import { timingsOf } from './config.ts';
 import { feedErrands } from './errands.ts';
 import { steer } from './feed.ts';
+import { hasLiveRival, isHeldElsewhere } from './probe.ts';
 import { WorkerLink } from './worker-link.ts';
 
 type Hello = WorkerFrameOf<'hello'>;
-
-const PROBE_MS = 2 * SECOND_MS;
 
 export const REFUSALS = {
   revoked: 'This worker’s token was revoked or replaced. Join again with a new one.',
@@ -32,10 +29,8 @@ export const REFUSALS = {
 /** Returns nothing if the worker was turned away. */
 export async function greet(context: Context, worker: WorkerRow, hello: Hello, socket: WebSocket) {
   const refuse = (why: keyof typeof REFUSALS) => void socket.close(CLOSE[why], REFUSALS[why]);
-  const earlier = context.links.get(worker.id);
-  if (earlier && earlier.worker.process !== hello.process && (await answersPing(earlier.socket)))
-    return refuse('replaced');
-  earlier?.retire();
+  if (await hasLiveRival(context, worker, hello.process)) return refuse('replaced');
+  context.links.get(worker.id)?.retire();
 
   const link = new WorkerLink(worker, hello.info, socket, context.live);
   const kept = await transact(
@@ -63,8 +58,8 @@ async function register(work: Work, link: WorkerLink, { process, info }: Hello) 
   // The token was good when the socket opened, which may have been a while ago.
   const worker = await lockWorkerByToken(tx, link.worker.tokenHash);
   if (!worker) return 'revoked';
-  // Another gateway's socket cannot be probed from here, but its heartbeats show.
-  if (worker.online && worker.gatewayId !== context.id && worker.process !== process) return 'replaced';
+  // A link that was made while the last one was being probed.
+  if (isHeldElsewhere(context, worker, process) && worker.linkId !== link.worker.linkId) return 'replaced';
   const fields = { linkId: link.id, gatewayId: context.id, process, info: await withAddedRepos(work, worker.id, info) };
   link.update((await markLinked(tx, worker.id, fields, timingsOf(context.config).silenceMs)) ?? worker);
   work.signal({ type: 'relinked', workerId: worker.id, linkId: link.id });
@@ -89,12 +84,4 @@ async function squareUp(work: Work, { workerId }: WorkerLink, { attempts }: Hell
     kept.push({ session, halt: await exhaustedBudget(session) });
   }
   return kept;
-}
-
-function answersPing(socket: WebSocket): Promise<boolean> {
-  socket.ping();
-  return once(socket, 'pong', { signal: AbortSignal.timeout(PROBE_MS) }).then(
-    () => true,
-    () => false,
-  );
 }

@@ -1,17 +1,18 @@
 // What admins do to workers. Each returns nothing if there is no such worker.
-import { lockAttemptsOn } from '../../db/queries/queue.ts';
 import { markRevoked, replaceToken, saveWorkerSettings, type WorkerSettings } from '../../db/queries/workers.ts';
 import { moveStranded } from '../sessions/moves.ts';
-import { interrupt } from '../sessions/turns.ts';
 import type { Work } from '../sessions/work.ts';
 import { hashToken, newToken } from '../tokens.ts';
+import { interruptAllOn } from './departure.ts';
 
 function audit(work: Work, workerId: string, to: unknown): void {
   if (work.actor) work.audit({ action: 'changed', person: work.actor, detail: { worker: workerId, to } });
 }
 
-function cutLink(work: Work, workerId: string): void {
+async function cutLink(work: Work, workerId: string): Promise<void> {
   work.signal({ type: 'relinked', workerId, linkId: null });
+  work.context.links.get(workerId)?.retire();
+  await interruptAllOn(work, workerId);
 }
 
 /** Turns that are running on it finish there. */
@@ -29,7 +30,7 @@ export async function rotateToken(work: Work, workerId: string): Promise<string 
   const token = newToken('worker');
   if (!(await replaceToken(work.tx, workerId, hashToken(token)))) return undefined;
   audit(work, workerId, 'a new token');
-  cutLink(work, workerId);
+  await cutLink(work, workerId);
   return token;
 }
 
@@ -38,14 +39,7 @@ export async function revokeWorker(work: Work, workerId: string) {
   const worker = await markRevoked(work.tx, workerId);
   if (!worker) return undefined;
   audit(work, workerId, null);
-  cutLink(work, workerId);
-  work.context.links.get(workerId)?.retire();
-  await interruptAllOn(work, workerId);
+  await cutLink(work, workerId);
   await moveStranded(work, [workerId]);
   return worker;
-}
-
-export async function interruptAllOn(work: Work, workerId: string): Promise<void> {
-  for (const row of await lockAttemptsOn(work.tx, workerId))
-    if (row.status === 'running') await interrupt(work.adopt(row));
 }

@@ -3,20 +3,19 @@ import { type IncomingMessage, STATUS_CODES } from 'node:http';
 import type { Duplex } from 'node:stream';
 import { type WebSocket, WebSocketServer } from 'ws';
 import { z } from 'zod';
-import { findWorkerByToken, markUnlinked, type WorkerRow } from '../../db/queries/workers.ts';
+import { findWorkerByToken, type WorkerRow } from '../../db/queries/workers.ts';
 import { CLOSE, PROTOCOL_VERSION, WorkerFrame } from '../../protocol/frames.ts';
 import { LIMITS } from '../../protocol/limits.ts';
 import type { Context } from '../context.ts';
-import { failureLimit } from '../rate.ts';
-import { transact } from '../sessions/transact.ts';
 import { bearerOf, hashToken } from '../tokens.ts';
 import { timingsOf } from './config.ts';
+import { seeOff } from './departure.ts';
 import { Dispatcher } from './dispatcher.ts';
 import { feedAllErrands, feedErrands } from './errands.ts';
 import { refresh, steer } from './feed.ts';
 import { handleFrame } from './frames.ts';
 import { greet, REFUSALS } from './hello.ts';
-import { interruptAllOn } from './manage.ts';
+import { answerProbe } from './probe.ts';
 import type { WorkerLink } from './worker-link.ts';
 
 /** Read apart from the rest of hello, whose shape another version may have changed. */
@@ -27,7 +26,6 @@ const BRIEFED_SETTINGS = ['account', 'approvers', 'rules', 'trusted', 'profile']
 
 export class LinkServer {
   readonly #context: Context;
-  readonly #failures = failureLimit();
   readonly #sockets = new WebSocketServer({ noServer: true, maxPayload: LIMITS.frameBytes });
 
   constructor(context: Context) {
@@ -53,6 +51,10 @@ export class LinkServer {
       const link = links.get(workerId);
       if (link) void feedErrands(context, link);
     });
+    signals.on('probe', closing, ({ workerId }) => {
+      const link = links.get(workerId);
+      if (link) void answerProbe(context, link);
+    });
     signals.on('released', closing, ({ workerId, ref }) => {
       const link = links.get(workerId);
       if (link?.vacate(ref)) link.send({ type: 'revoke', ref });
@@ -71,12 +73,10 @@ export class LinkServer {
       void socket.end(`HTTP/1.1 ${status} ${STATUS_CODES[status]}\r\nConnection: close\r\n\r\n`);
     socket.on('error', () => socket.destroy());
     if (request.url?.split('?')[0] !== '/worker') return refuse(404);
-    const address = request.socket.remoteAddress ?? '';
-    if (this.#failures.room(address) <= 0) return refuse(429);
+    // Wrong tokens are not counted: none can be guessed, and behind a proxy all workers have one address.
     try {
       const tokenHash = hashToken(bearerOf(request.headers.authorization));
       const worker = await this.#context.db.query((tx) => findWorkerByToken(tx, tokenHash));
-      if (!worker) this.#failures.book(address);
       if (!worker) return refuse(401);
       this.#sockets.handleUpgrade(request, socket, head, (webSocket) => this.#serve(worker, webSocket));
     } catch (err) {
@@ -134,9 +134,7 @@ export class LinkServer {
       const left = code === CLOSE.goodbye;
       if (context.links.get(worker.id) === ended) log[left ? 'info' : 'warn']('Worker offline');
       this.#drop(ended);
-      await transact(context, async (work) => {
-        if ((await markUnlinked(work.tx, ended.id)) && left) await interruptAllOn(work, worker.id);
-      }).catch((err) => log.error({ err }, 'Could not mark a worker offline'));
+      await seeOff(context, ended.id, left).catch((err) => log.error({ err }, 'Could not mark a worker offline'));
     });
   }
 

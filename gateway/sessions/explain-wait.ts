@@ -9,11 +9,10 @@ import { type Offer, withOffers } from '../commands/offers.ts';
 import { timingsOf } from '../link/config.ts';
 import { sendErrand } from '../link/errands.ts';
 import { statusOf } from '../link/presence.ts';
-import { accepts, hasRepo, type Needs, needsOf, suits, workersOf } from '../link/routing.ts';
+import { accepts, fleetOf, hasRepo, type Needs, needsOf, suits, workersOf } from '../link/routing.ts';
 import { destinationsOf, workerOf, worksInPlace } from './moves.ts';
 import type { Session } from './session.ts';
 
-const BUSY = 'Waiting for a free slot: every worker that could take this is busy.';
 const WAIT_OR_MOVE: Offer[] = [
   { label: 'Wait', command: '/move wait' },
   { label: 'Move', command: '/move' },
@@ -34,9 +33,14 @@ export async function explainWait(session: Session, { onlyIfHopeless = false } =
   if (onlyIfHopeless && (served || stillLinking)) return;
 
   row.waitExplained = true;
-  const movable = own && !served && !worksInPlace(own, row.repo);
-  if (movable && (await handOver(session, own))) return;
-  const reason = served ? BUSY : own ? whyNotOwn(session, own) : whyNone(workers, needs);
+  // Even if its worker is only busy: nothing more is said if that then dies.
+  const movable = own && !worksInPlace(own, row.repo);
+  if (movable && !served && (await handOver(session, own))) return;
+  const reason = served
+    ? await whyNotYet(session, needs, own)
+    : own
+      ? whyNotOwn(session, own)
+      : whyNone(workers, needs);
   const markdown = `${reason} Your message is saved, and I will start as soon as I can. /stop cancels it, and /new starts over.`;
   session.post(withOffers({ kind: 'notice', markdown }, movable && !own.revokedAt ? WAIT_OR_MOVE : []));
 }
@@ -52,6 +56,15 @@ async function handOver(session: Session, own: WorkerRow): Promise<boolean> {
   const reply = (markdown: string) => session.post({ kind: 'notice', markdown });
   await sendErrand({ work, session, conversationId, sender, reply }, MOVE, best.worker.id);
   return true;
+}
+
+/** A worker that has room, and yet has not taken the turn, is most likely linked to a gateway that has just died. */
+async function whyNotYet({ work }: Session, needs: Needs, own: WorkerRow | undefined): Promise<string> {
+  const isFull = (await fleetOf(work)).some(
+    ({ worker, running }) => accepts(worker, needs) && running >= (worker.info?.capacity ?? 0),
+  );
+  const whom = own ? `worker ${inlineCode(own.name)}` : 'a worker';
+  return isFull ? `Waiting for a free slot on ${whom}.` : `Waiting for ${whom} to answer.`;
 }
 
 function whyNotOwn({ row, work }: Session, own: WorkerRow): string {

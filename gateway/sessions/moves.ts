@@ -1,9 +1,9 @@
 // A session changes workers here. The new worker restores its files from the log's last stored checkpoint.
 import { SECOND_MS } from '../../base/clock.ts';
-import { deleteErrands } from '../../db/queries/errands.ts';
+import { errandsOf, takeErrand } from '../../db/queries/errands.ts';
 import { claimWaitingFor } from '../../db/queries/queue.ts';
 import { findWorker, type WorkerRow } from '../../db/queries/workers.ts';
-import { MOVE, MOVED_KEY, type Moved } from '../../protocol/checkpoints.ts';
+import { MOVE, MOVED_KEY, type Moved, SHELVE } from '../../protocol/checkpoints.ts';
 import { inlineCode } from '../../protocol/markdown.ts';
 import { timingsOf } from '../link/config.ts';
 import { asAllowed } from '../link/presence.ts';
@@ -11,6 +11,9 @@ import { accepts, bestFirst, fleetOf, type Loaded, needsOf, type Routed } from '
 import type { Session } from './session.ts';
 import { interrupt } from './turns.ts';
 import type { Work } from './work.ts';
+
+/** Errands that only end processes, which is worth doing on a worker that the session has left. */
+const CLEARING_UP = ['end', 'stopProcesses'];
 
 /** The session's worker, even if that is revoked. */
 export async function workerOf({ row, work }: Session): Promise<WorkerRow | undefined> {
@@ -41,13 +44,23 @@ export async function moveSession(
   // Only now, so that it is the old worker that hears of the interruption.
   Object.assign(row, { workerId: to.worker.id, staysPut: false, waitExplained: false });
   to.running++;
-  await deleteErrands(work.tx, row.id, MOVE);
+  await cancelErrands(session, from);
   session.append({ type: 'state', key: MOVED_KEY, value: { whole } satisfies Moved });
   work.context.log.info({ sessionId: row.id, from: from.name, to: to.worker.name }, 'Session moved');
   const [old, next] = [inlineCode(from.name), inlineCode(to.worker.name)];
   const why = from.revokedAt ? `, because ${old} was revoked` : ` from ${old}`;
   const files = whole ? 'and the files' : 'and the files as last stored';
   say(`Moved to worker ${next}${why}, with the conversation ${files}.`);
+}
+
+/** Back from a short absence, the old worker would run them on files that are no longer the session's. */
+async function cancelErrands({ row, work }: Session, from: WorkerRow): Promise<void> {
+  for (const { id, sessionId, conversationId, frame } of await errandsOf(work.tx, from.id)) {
+    if (sessionId !== row.id || CLEARING_UP.includes(frame.name) || !(await takeErrand(work.tx, id, from.id))) continue;
+    const markdown = `This session moved before its old worker had answered ${inlineCode(`/${frame.name}`)}. Send that again.`;
+    if (frame.name === MOVE || frame.name === SHELVE) work.signal({ type: 'posted', conversationId });
+    else work.post(conversationId, { kind: 'error', markdown });
+  }
 }
 
 /** Whether the worker's sessions go elsewhere without anyone's asking. */

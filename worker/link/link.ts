@@ -40,6 +40,7 @@ export interface LinkOptions {
   log: Logger;
   liveAttempts(): AttemptRef[];
   onFrame(frame: GatewayFrame): void;
+  /** The token is no longer this process's, and neither are its turns. */
   onRevoked(): void;
 }
 
@@ -148,9 +149,11 @@ export class Link {
       }
       onFrame(frame);
     });
-    socket.on('unexpected-response', (_, { statusCode = 0 }) =>
-      giveUp(HTTP_ADVICE[statusCode] ?? `It answered HTTP ${statusCode}. Check PATCHBAY_GATEWAY_URL.`),
-    );
+    socket.on('unexpected-response', (_, { statusCode = 0 }) => {
+      // This is how a worker that was away at the time learns that it was revoked.
+      if (statusCode === 401) onRevoked();
+      giveUp(HTTP_ADVICE[statusCode] ?? `It answered HTTP ${statusCode}. Check PATCHBAY_GATEWAY_URL.`);
+    });
     socket.on('error', (error) => {
       const advice = UNTRUSTED.test(codeOf(error) ?? '') ? ' If a private CA signed it, set PATCHBAY_GATEWAY_CA.' : '';
       giveUp(`${messageOf(error)}.${advice}`);
@@ -162,7 +165,7 @@ export class Link {
         clearTimeout(silence);
         clearInterval(heartbeat);
         signal.removeEventListener('abort', sayGoodbye);
-        if (code === CLOSE.revoked) onRevoked();
+        if (code === CLOSE.revoked || code === CLOSE.replaced) onRevoked();
         const explained = Object.values<number>(CLOSE).includes(code);
         resolve(explained ? String(reason) : (problem ?? 'The connection closed.'));
       });
