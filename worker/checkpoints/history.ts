@@ -49,6 +49,14 @@ export function uncheckedTurn(visit: Logged): number | undefined {
   return event && !isCheckpoint(event) ? turnIdAt(visit, index) : undefined;
 }
 
+/** Whether the turn has done nothing since its last checkpoint but talk, and wait for a decision. */
+export function isJustChecked({ log }: Logged): boolean {
+  const isIdle = (event: SessionEvent) =>
+    event.type === 'state' ? event.key === BUNDLE_KEY : ['assistant', 'asked', 'decided'].includes(event.type);
+  const last = log.findLast((event) => !isIdle(event));
+  return last !== undefined && isCheckpoint(last);
+}
+
 /** How the files stood before the session's first tool. */
 export const firstCheckpoint = ({ log }: Logged) => LATEST.get({ log: log.filter(isCheckpoint).slice(0, 1) });
 

@@ -9,7 +9,18 @@ import type { Turn } from '../engine.ts';
 import { warnOnce } from '../state.ts';
 import { storeCheckpoint, TooLarge } from './bundle.ts';
 import { DISK_FULL, soundsLikeFullDisk } from './disk.ts';
-import { BUNDLE, HISTORY, historyOf, isSame, LATEST, MAX_STEPS, STEP, turnIdAt, uncheckedTurn } from './history.ts';
+import {
+  BUNDLE,
+  HISTORY,
+  historyOf,
+  isJustChecked,
+  isSame,
+  LATEST,
+  MAX_STEPS,
+  STEP,
+  turnIdAt,
+  uncheckedTurn,
+} from './history.ts';
 import { takeCheckpoint } from './take.ts';
 
 /** The workspace stays until a later upload succeeds, so a slow one need not hold up the answer. */
@@ -44,10 +55,17 @@ class Keeper {
 
   /** Await it before anything that may change the files. */
   async beforeWrite(): Promise<void> {
+    this.#begun ||= isJustChecked(this.#turn);
     // In a user's own checkout, they may have edited since the last look.
     if (!this.#begun || this.#turn.workspace.inPlace) void this.#takeInBackground();
     await this.#taking;
     this.#dirty = true;
+  }
+
+  /** Takes the checkpoint that an approved call will need, so that the tap does not wait for it. */
+  beforeCard(): void {
+    const turn = this.#turn;
+    if (turn.workspace.exists && !turn.workspace.inPlace && !isJustChecked(turn)) void this.#takeInBackground();
   }
 
   afterWrite(): void {
