@@ -1,5 +1,6 @@
 // Puts a worker together, and routes the gateway's frames to the attempts that they concern.
 import { join } from 'node:path';
+import { every, HOUR_MS } from '../base/clock.ts';
 import type { Logger } from '../base/log.ts';
 import type { Redactor } from '../base/redact.ts';
 import manifest from '../package.json' with { type: 'json' };
@@ -16,6 +17,7 @@ import { Models } from './models/index.ts';
 import type { Environment } from './process/environment.ts';
 import { Spawner } from './process/spawner.ts';
 import { SessionCache } from './session-cache.ts';
+import { tidyLeftovers } from './workspace/leftovers.ts';
 import type { Repo } from './workspace/repos.ts';
 import { Workspaces } from './workspace/workspaces.ts';
 
@@ -47,6 +49,7 @@ export interface Worker {
   close(): Promise<void>;
 }
 
+const TIDY_EVERY_MS = 6 * HOUR_MS;
 const PARK: Ask = { kind: 'continue', reason: 'The worker is stopping.', parked: true };
 
 const isLater = (a: AttemptRef, b: AttemptRef) => (a.turn - b.turn || a.attempt - b.attempt) > 0;
@@ -156,6 +159,11 @@ export function startWorker({
   const running = link.run(shutdown.signal);
   // So that the first turn finds them ready. Any failure comes up again in that turn, where someone is listening.
   void linked.then(() => Promise.allSettled([models.provider(config.model), workspaces.keepFresh(shutdown.signal)]));
+  const tidy = () =>
+    tidyLeftovers(join(home, 'workspaces'), (sessionId, checkoutId) =>
+      parts.calls.ask(sessionId, 'isReplaced', { checkoutId }, shutdown.signal),
+    ).catch((err) => shutdown.signal.aborted || log.warn({ err }, 'Could not tidy the clones that sessions have left'));
+  void linked.then(tidy).then(() => every(TIDY_EVERY_MS, shutdown.signal, tidy));
 
   return {
     linked,

@@ -4,6 +4,8 @@ import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { WebSocket } from 'ws';
 import { outbox } from '../../db/schema.ts';
 import { CLOSE, PROTOCOL_VERSION } from '../../protocol/frames.ts';
+import { newId } from '../../protocol/ids.ts';
+import { LIMITS } from '../../protocol/limits.ts';
 import { answer, dial, startBareGateway } from '../../test/support/bare-gateway.ts';
 import { age } from '../../test/support/database.ts';
 import { createPostgresDatabase, hasPostgres } from '../../test/support/postgres.ts';
@@ -268,6 +270,78 @@ describe('a fleet', () => {
     expect((await link.write(dispatch, answer('Awake'))).type).toBe(kept ? 'ack' : 'revoke');
   });
 
+  test('a worker that hangs up mid-turn is missed before its lease runs out, and can still carry on', async () => {
+    const { config } = gateway.context;
+    const [{ first, chat }, blip] = [await settled(), await settled()];
+    for (const each of [chat, blip.chat]) await each.say('again');
+    const [dispatch, unbroken] = [await first.link.next('dispatch'), await blip.first.link.next('dispatch')];
+    // Only the wait for a redial is shortened: the lease is whole again long before it could run out.
+    config.leaseSeconds = 12;
+    await blip.first.vanish();
+    const back = await blip.first.redial({ attempts: [unbroken.ref] });
+    await back.next('welcome');
+    await first.vanish();
+    config.leaseSeconds = 60;
+    expect((await chat.sees('is offline')).buttons).toHaveLength(2);
+    expect((await back.write(unbroken, answer('Unbroken'))).type).toBe('ack');
+    const link = await first.redial({ attempts: [dispatch.ref] });
+    await link.next('welcome');
+    expect((await link.write(dispatch, answer('Back'))).type).toBe('ack');
+  });
+
+  test('a new token mid-turn is noticed at once', async () => {
+    const { first, chat } = await settled();
+    await chat.say('again');
+    await gateway.api.json('POST', `workers/${first.id}/rotate`);
+    await chat.sees('is offline');
+  });
+
+  test('revoked workers that keep dialling do not shut out others at their address', async () => {
+    const { first } = await settled();
+    for (let count = 0; count <= LIMITS.failedRequestsPerMinute; count++)
+      await expect(first.redial({}, gateway.url, 'revoked')).rejects.toThrow('401');
+    await (await first.redial()).next('welcome');
+  });
+
+  test('what the old worker was asked is not asked again after a move', async () => {
+    const { repo, first, chat } = await settled();
+    await enrol(gateway, repo);
+    await chat.say('/diff');
+    const { sessionId } = await first.link.next('errand');
+    await first.vanish();
+    await chat.say('/move');
+    await chat.sees('moved before its old worker had answered `/diff`');
+    const link = await first.redial();
+    await link.next('welcome');
+    link.send({ type: 'call', id: 1, sessionId, name: 'readLog', params: { afterSeq: 0 } });
+    expect(await link.next('reply', 'errand')).toMatchObject({ error: 'That session is not yours.' });
+  });
+
+  test('a clone counts as replaced only if the log names it, and then another', async () => {
+    const { first, chat } = await settled();
+    await chat.say('again');
+    const dispatch = await first.link.next('dispatch');
+    const [old, current, unknown] = [newId('run'), newId('run'), newId('run')];
+    const clones = [old, current].map((value) => ({ type: 'state', key: 'checkout', value }));
+    await first.link.write(dispatch, [...clones, ...answer('Done')]);
+    const { sessionId } = dispatch.ref;
+    for (const checkoutId of [old, current, unknown]) {
+      first.link.send({ type: 'call', id: 1, sessionId, name: 'isReplaced', params: { checkoutId } });
+      expect((await first.link.next('reply')).result).toBe(checkoutId === old);
+    }
+  });
+
+  test('a turn whose own worker is full, or out of reach, says which and offers to move', async () => {
+    const [full, lost] = [await settled({ info: { capacity: 1 } }), await settled()];
+    await ask(gateway, full.repo);
+    gateway.context.links.delete(lost.first.id);
+    for (const { chat } of [full, lost]) await chat.say('again');
+    await age(gateway.context.db, '11 seconds');
+    await sweep(gateway.context);
+    expect((await full.chat.sees(`a free slot on worker \`${full.first.name}\``)).buttons).toHaveLength(2);
+    expect((await lost.chat.sees(`worker \`${lost.first.name}\` to answer`)).buttons).toHaveLength(2);
+  });
+
   test('/move says why it cannot', async () => {
     const { first, chat } = await settled();
     for (const text of ['/move', '/move nobody', `/move “${first.name.toUpperCase()}”`, 'work', '/move'])
@@ -312,14 +386,15 @@ describe.runIf(hasPostgres)('a fleet on two gateways', () => {
     await until(() => near.dispatches().length === 2);
   });
 
-  test('a token’s second process is refused at another gateway while the first is heard from', async () => {
+  test('a token’s second process is refused at another gateway while the first answers, and no longer', async () => {
     const worker = await enrol(one, newRepo());
     const rival = () => worker.redial({ process: 'run_2' }, two.url);
     expect((await (await rival()).closed).code).toBe(CLOSE.replaced);
     expect(await worker.read()).toMatchObject({ status: 'online', gatewayId: one.context.id });
-    await age(one.context.db, '36 seconds');
+    // As if the first gateway had died with it.
+    one.context.links.delete(worker.id);
     await (await rival()).next('welcome');
-    await worker.link.closed;
+    expect(await worker.read()).toMatchObject({ status: 'online', gatewayId: two.context.id });
   });
 
   test('draining and revoking reach a link on the other gateway', async () => {

@@ -1,7 +1,7 @@
 // Real workers, each in a home of its own, beside one gateway whose leases are short.
 import { execFileSync, spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { existsSync, readdirSync, readFileSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync, utimesSync } from 'node:fs';
 import { connect, createServer } from 'node:net';
 import { join } from 'node:path';
 import { createServer as createTlsServer } from 'node:tls';
@@ -133,14 +133,18 @@ describe.concurrent('a session', () => {
     );
     expect(noticesTo(thread)).toMatch(/are missing.*echo 3 > unsaved/s);
 
+    const workspaces = join(first.home, 'workspaces');
+    writeFiles(workspaces, { 'left-long-ago/file': '' });
+    utimesSync(join(workspaces, 'left-long-ago'), 0, 0);
     await first.up();
+    await until(() => /^left-run_\w+-ses_\w+$/.test(readdirSync(workspaces).join()));
+    const [left] = readdirSync(workspaces);
     thread.say(`/move ${first.name}`);
     await sees(thread, `Moved to worker ${first.name}`);
     thread.say('look');
     await sees(thread, 'Back again.');
     expect(thread.requests().at(-1).results.at(-1).text).toBe('4\nran\nbuilt\ncommitted\nlater\nloose');
     expect(showing(thread, 'are missing')).toHaveLength(1);
-    const left = readdirSync(join(first.home, 'workspaces')).find((name) => name.startsWith('left-'));
     expect(first.file(left, 'unsaved')).toBe('3\n');
   });
 
@@ -155,6 +159,8 @@ describe.concurrent('a session', () => {
         bash('echo 1 > kept'),
         async () => (++replies > 1 ? bash('echo 2 >> kept') : thawed.opened.then(() => bash('touch ghost'))),
         { text: 'Finished elsewhere.' },
+        bash('cat kept'),
+        { text: 'Back again.' },
       ),
       [`/move ${first.name}`],
     );
@@ -169,6 +175,12 @@ describe.concurrent('a session', () => {
     await first.becomes('online');
     await rests(thread);
     expect(first.file(thread.sessionId, 'ghost')).toBeUndefined();
+
+    thread.say(`/move ${first.name}`);
+    await sees(thread, `Moved to worker ${first.name}`);
+    thread.say('look');
+    await sees(thread, 'Back again.');
+    expect(thread.requests().at(-1).results.at(-1).text).toBe('1\n2');
     expect(showing(thread, 'are missing')).toEqual([]);
   });
 
@@ -244,6 +256,32 @@ describe.concurrent('a signal', () => {
     expect(await exitCodeOf(own.gateway)).toBe(0);
     expect(showing(thread, 'Last words.')).toHaveLength(1);
   });
+
+  test('ends a lone gateway tidily, and a third cuts a slow stop short', SLOW, async ({ onTestFinished }) => {
+    const telegram = await startFakeTelegram({});
+    const own = { ...(await startStack({ chats: [telegram] })), telegram };
+    onTestFinished(() => own.close());
+    const [endless, unsent] = [gate(), gate()];
+    const running = begin(own, 'telegram', () => endless.opened.then(() => ({ text: 'Resumed.' })));
+    // A tidy stop waits for this send, and then exits with 0.
+    const sending = begin(own, 'telegram', () => unsent.opened.then(() => ({ text: 'Unconfirmed.' })));
+    sending.fail({ kind: 'hung', containing: 'Unconfirmed.', times: 1 });
+    unsent.open();
+    await sees(sending, 'Unconfirmed.');
+    await until(() => running.requests().length > 0);
+    await until(() => !own.gateway.child.kill('SIGTERM'));
+    expect(await exitCodeOf(own.gateway)).toBe(1);
+    expect(own.gateway.output).toMatch(/Finishing 1 turn.*Cancelling 1 turn/s);
+    endless.open();
+    await own.gateway.start();
+    await sees(running, 'Resumed.');
+    await own.gateway.kill();
+
+    const lone = run('gateway', own.env);
+    await lone.start();
+    await lone.kill('SIGTERM');
+    expect(lone.child.exitCode).toBe(0);
+  });
 });
 
 describe.concurrent('a worker', () => {
@@ -271,6 +309,21 @@ describe.concurrent('a worker', () => {
     await until(() => anyProcessWith(sleep));
     await stack.api.json('DELETE', `workers/${worker.id}`);
     await until(() => !anyProcessWith(sleep) && worker.output.includes('revoked or replaced'));
+  });
+
+  test('that was away when it was revoked stops its commands when it is back', SLOW, async ({ onTestFinished }) => {
+    const server = createServer();
+    const way = await relay(server, gatewayPort(), onTestFinished);
+    const repo = newRepo();
+    const worker = await online(repo, { PATCHBAY_GATEWAY_URL: `http://127.0.0.1:${way.port}` });
+    const sleep = uniqueSleep();
+    await converse(repo, steps(bash(sleep)));
+    await until(() => anyProcessWith(sleep));
+    way.close();
+    await worker.becomes('offline');
+    await stack.api.json('DELETE', `workers/${worker.id}`);
+    server.listen(way.port, '127.0.0.1');
+    await until(() => !anyProcessWith(sleep) && worker.output.includes('does not know PATCHBAY_WORKER_TOKEN'));
   });
 
   test('refuses to send its token in the clear', async () => {

@@ -7,13 +7,13 @@ import type { Report } from '../../protocol/frames.ts';
 import type { Turn, Visit } from '../engine.ts';
 import type { Extension, Parts } from '../extension.ts';
 import { State } from '../state.ts';
+import { KEEP_LEFT_DAYS } from '../workspace/checkout.ts';
 import { holdsUnsavedWork, storeAsItStands } from './errands.ts';
 
 /** The log position of the last move after which the files were seen to. */
 const ARRIVED = new State('arrived', z.number());
 
-const LEFT_BEHIND =
-  'Some work is not in a checkpoint, and stays on the old worker: a stash, another branch, an unfinished merge, a changed submodule or a very large file.';
+const LEFT_BEHIND = `Some work is not in a checkpoint, and stays on the old worker for ${KEEP_LEFT_DAYS} days: a stash, another branch, an unfinished merge, a changed submodule or a very large file.`;
 
 export const moves = (parts: Parts): Extension => ({
   errands: { [MOVE]: (visit) => pack(parts, visit) },

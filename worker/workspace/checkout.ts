@@ -1,9 +1,10 @@
 // Each clone has an id, and the log names the one that the session works in. So a worker that a session has left and
 // come back to can tell that its own clone has fallen behind.
-import { existsSync, readFileSync } from 'node:fs';
-import { readdir, rename, writeFile } from 'node:fs/promises';
+import { existsSync, readdirSync, readFileSync, renameSync, utimesSync } from 'node:fs';
+import { writeFile } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
 import { z } from 'zod';
+import { CHECKOUT_KEY } from '../../protocol/checkpoints.ts';
 import { newId } from '../../protocol/ids.ts';
 import { fromJson } from '../../protocol/settings.ts';
 import { BUNDLE } from '../checkpoints/history.ts';
@@ -11,9 +12,10 @@ import type { Visit } from '../engine.ts';
 import { State } from '../state.ts';
 
 const FILE = 'checkout.json';
-const KEY = 'checkout';
+export const LEFT_PREFIX = 'left-';
+export const KEEP_LEFT_DAYS = 30;
 
-export const CHECKOUT = new State(KEY, z.string());
+export const CHECKOUT = new State(CHECKOUT_KEY, z.string());
 
 const Stamp = z.object({
   id: z.string(),
@@ -44,9 +46,13 @@ export function isOutdated(folder: string, visit: Logged): boolean {
   return !!stamp && stamp.id !== current && stamp.after !== filesAsOf(visit);
 }
 
-/** With its subagents' copies. It is kept, since it may hold work that was never stored. */
-export async function setAside(folder: string): Promise<void> {
+/** With its subagents' copies, and with no wait in between, so that no turn finds it half gone. */
+export function setAside(folder: string): void {
   const [parent, name, id] = [dirname(folder), basename(folder), stampOf(folder)?.id];
-  const copies = (await readdir(parent)).filter((each) => each.startsWith(`${name}-`));
-  for (const each of [...copies, name]) await rename(join(parent, each), join(parent, `left-${id}-${each}`));
+  const copies = readdirSync(parent).filter((each) => each.startsWith(`${name}-`));
+  for (const each of [...copies, name]) {
+    // Its days count from here.
+    utimesSync(join(parent, each), new Date(), new Date());
+    renameSync(join(parent, each), join(parent, `${LEFT_PREFIX}${id}-${each}`));
+  }
 }

@@ -272,7 +272,7 @@ export class Workspace {
     const { signal } = turn;
     if ((await this.#originOf()).provisional) this.#origin = this.#findOrigin({ hurried: false });
     const { commit, settingsCommit } = await this.#originOf();
-    if (this.#isOutdated) await setAside(folder);
+    if (this.#isOutdated) setAside(folder);
     const gitIn = (cwd: string) => this.#gitIn(cwd);
     await createClone({
       folder,
