@@ -73,7 +73,11 @@ function contentOf({ text, pictures }: { text: string; pictures: Picture[] }) {
 
 /** A message's `phase` is kept in a block of its own, just before its text. */
 function blockToWire(block: Block, index: number, blocks: Block[]): Item[] {
-  if (block.type === 'opaque') return block.data.phase ? [] : [block.data as unknown as Item];
+  if (block.type === 'opaque') {
+    // With its id, reasoning is looked up on the server, and must be followed by an item that has one too.
+    const { id, ...sealed } = block.data;
+    return sealed.encrypted_content ? [sealed as unknown as Item] : [];
+  }
   if (block.type === 'call')
     return [
       { type: 'function_call', call_id: block.providerId, name: block.name, arguments: JSON.stringify(block.input) },

@@ -48,7 +48,7 @@ describe.each(VENDORS)('%s, against the strict fake', (vendor) => {
     await next([...answering(reply, ''), said('And then')]);
     expect(lastRequest().results.map(({ name }) => name)).toEqual(['read', 'grep']);
     const [, sent] = lastRequest().body.input ?? lastRequest().body.messages.filter(({ role }) => role !== 'system');
-    if (vendor === 'responses') expect(sent).toEqual(reply.blocks[0].data);
+    if (vendor === 'responses') expect(sent).toEqual({ ...reply.blocks[0].data, id: undefined });
     else expect(sent.reasoning_content ?? sent.content[0].thinking).toBe(thinking);
   });
 

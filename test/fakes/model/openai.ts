@@ -39,6 +39,9 @@ export function read(body, { vendor = 'openai' }) {
   const dialect = DIALECTS[vendor];
   onlyKeys(body, [...FIELDS, ...(dialect.bodyFields ?? [])], 'body');
   must(body.model && body.messages?.length > 0, 'model and messages are required');
+  must(!body.max_tokens || !/^(gpt-[5-9]|o\d)/.test(body.model), 'max_tokens is not supported with this model');
+  if (body.model.startsWith('glm-5.3'))
+    must([undefined, 'low', 'high', 'max'].includes(body.reasoning_effort), 'please use low, high, or max');
   must(body.tools?.length !== 0, 'tools: empty array');
   for (const tool of body.tools ?? [])
     must(tool.type === 'function' && TOOL_NAME.test(tool.function.name), 'tools: invalid function');

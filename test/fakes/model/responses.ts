@@ -24,7 +24,7 @@ const ITEM_FIELDS = {
 };
 const INCOMPLETE = { max_tokens: 'max_output_tokens', refusal: 'content_filter' };
 
-const seal = (model, id) => createHash('sha256').update(`${model} ${id}`).digest('base64');
+const seal = (model) => createHash('sha256').update(model).digest('base64');
 
 function seenIn(content) {
   const parts = typeof content === 'string' ? [{ type: 'input_text', text: content }] : content;
@@ -59,7 +59,8 @@ export function read(body) {
     }
 
     if (type === 'reasoning') {
-      must(item.encrypted_content === seal(body.model, item.id), 'The encrypted content could not be verified');
+      must(!item.id || body.input[index + 1]?.id, `${where}: reasoning was provided without its following item`);
+      must(item.encrypted_content === seal(body.model), 'The encrypted content could not be verified');
       reasoned = true;
     } else if (type === 'function_call') {
       must(item.call_id && !unanswered.has(item.call_id) && TOOL_NAME.test(item.name), `${where}: invalid call`);
@@ -91,7 +92,7 @@ export async function* stream(body, reply) {
   yield event('response.created', { response: { id: `resp_${randomUUID()}`, status: 'in_progress', output: [] } });
   const reasoning = { type: 'reasoning', id: `rs_${randomUUID()}`, summary: [] };
   yield added({ ...reasoning, encrypted_content: 'unfinished' });
-  yield done({ ...reasoning, encrypted_content: seal(body.model, reasoning.id) });
+  yield done({ ...reasoning, encrypted_content: seal(body.model) });
   if (reply.sources) {
     const search = { type: 'web_search_call', id: `ws_${randomUUID()}` };
     yield added(search) + done(search);

@@ -107,7 +107,8 @@ export function conversationIn(
       return api.updates.add('stopped_message_generation', {
         chat: chat.info,
         message_thread_id: topicId,
-        draft_id: id,
+        // The documentation says a number.
+        draft_id: String(id),
       });
     },
     refuseDrafts: () => Object.assign(chat, { takesDrafts: false }),
