@@ -37,7 +37,7 @@ const counter = () => integer().notNull().default(0);
 const flag = () => boolean().notNull().default(false);
 const usd = () => doublePrecision().notNull().default(0);
 const tokens = () => bigint({ mode: 'number' }).notNull().default(0);
-const bytea = customType<{ data: string }>({ dataType: () => 'bytea' });
+const bytea = customType<{ data: Buffer }>({ dataType: () => 'bytea' });
 const tsvector = customType<{ data: string }>({ dataType: () => 'tsvector' });
 
 export const workers = pgTable('workers', {

@@ -10,8 +10,7 @@ export async function storeFile(
   content: Buffer,
 ): Promise<StoredFile> {
   const id = newId('blob');
-  for (const [part, data] of partsOf(content).entries())
-    await writeBlobPart(tx, sessionId, { id, part }, data.toString('base64'));
+  for (const [part, data] of partsOf(content).entries()) await writeBlobPart(tx, sessionId, { id, part }, data);
   return { ...about, id, bytes: content.length };
 }
 

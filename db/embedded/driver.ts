@@ -3,7 +3,7 @@ import type { PGlite } from '@electric-sql/pglite';
 import type { Logger } from '../../base/log.ts';
 import type { Driver, Run } from '../driver.ts';
 import { bootPglite } from './boot.ts';
-import { columnTypesIn, executeMessage, prepareMessage, rowsIn } from './wire.ts';
+import { columnTypesIn, executeMessage, prepareMessage, rowsIn, type Statement } from './wire.ts';
 
 /** PGlite has no autovacuum and never checkpoints by itself, so without this its files only grow. */
 const USES_BETWEEN_VACUUMS = 5000;
@@ -12,7 +12,7 @@ const CHARS_PER_USE = 4000;
 const MAX_PREPARED = 500;
 
 function runOn(pg: PGlite): Run {
-  const statements = new Map<string, { name: string; columnTypes: number[] }>();
+  const statements = new Map<string, Statement>();
 
   async function exchange(message: Uint8Array): Promise<Buffer> {
     const chunks: Buffer[] = [];
@@ -33,8 +33,8 @@ function runOn(pg: PGlite): Run {
   const inTurn = queue();
   return (text, params) =>
     inTurn(async () => {
-      const { name, columnTypes } = statements.get(text) ?? (await prepare(text));
-      return rowsIn(await exchange(executeMessage(name, params)), columnTypes);
+      const statement = statements.get(text) ?? (await prepare(text));
+      return rowsIn(await exchange(executeMessage(statement, params)), statement.columnTypes);
     });
 }
 
@@ -55,7 +55,8 @@ export async function openEmbedded(folder: string, log: Logger): Promise<Driver>
   let usesLeft = USES_BETWEEN_VACUUMS / 5;
 
   const metered: Run = (statement, params) => {
-    for (const param of params) if (typeof param === 'string') usesLeft -= param.length / CHARS_PER_USE;
+    for (const param of params)
+      if (typeof param === 'string' || Buffer.isBuffer(param)) usesLeft -= param.length / CHARS_PER_USE;
     return run(statement, params);
   };
 

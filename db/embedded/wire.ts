@@ -9,23 +9,37 @@ const DATA_ROW = 0x44;
 const ERROR = 0x45;
 const NULL_LENGTH = -1;
 
+export interface Statement {
+  name: string;
+  columnTypes: number[];
+}
+
 export const prepareMessage = (name: string, text: string) =>
   Buffer.concat([serialize.parse({ name, text }), serialize.describe({ type: 'S', name }), serialize.sync()]);
 
-/** Runs a prepared statement, with its parameters and its results as text. */
-export function executeMessage(name: string, params: unknown[]): Buffer {
-  const values = params.map((param) => (param === null ? null : String(param)));
-  const length = values.reduce((sum, value) => sum + 4 + Buffer.byteLength(value ?? ''), 12 + name.length);
-  // The zeros are the unnamed portal, the name's end, and two empty lists of formats.
+/** Runs a prepared statement. Bytes travel as they are, in both directions, and all else as text. */
+export function executeMessage({ name, columnTypes }: Statement, params: unknown[]): Buffer {
+  const values = params.map((param) => (param === null || Buffer.isBuffer(param) ? param : String(param)));
+  const fixedBytes = 12 + name.length + 2 * columnTypes.length;
+  const length = values.reduce((sum, value) => sum + 6 + Buffer.byteLength(value ?? ''), fixedBytes);
   const message = Buffer.alloc(1 + length + EXECUTE_AND_SYNC.length);
   message[0] = BIND;
   message.writeInt32BE(length, 1);
-  let at = message.writeUInt16BE(values.length, 9 + message.write(name, 6));
+  // A zero on each side of the name: the unnamed portal, and the name's end.
+  let at = 7 + message.write(name, 6);
+  const writeFormats = (areBinary: boolean[]) => {
+    at = message.writeUInt16BE(areBinary.length, at);
+    for (const isBinary of areBinary) at = message.writeUInt16BE(Number(isBinary), at);
+  };
+
+  writeFormats(values.map(Buffer.isBuffer));
+  at = message.writeUInt16BE(values.length, at);
   for (const value of values) {
-    const bytes = value === null ? NULL_LENGTH : message.write(value, at + 4);
-    at = message.writeInt32BE(bytes, at) + Math.max(0, bytes);
+    const bytes = typeof value === 'string' ? message.write(value, at + 4) : value?.copy(message, at + 4);
+    at = message.writeInt32BE(bytes ?? NULL_LENGTH, at) + (bytes ?? 0);
   }
-  message.set(EXECUTE_AND_SYNC, at + 2);
+  writeFormats(columnTypes.map((type) => type === types.BYTEA));
+  message.set(EXECUTE_AND_SYNC, at);
   return message;
 }
 
@@ -60,6 +74,7 @@ function rowAt(bytes: Buffer, at: number, columnTypes: number[]): unknown[] {
     at += 4;
     if (length === NULL_LENGTH) return null;
     at += length;
+    if (type === types.BYTEA) return bytes.subarray(at - length, at);
     const text = bytes.toString('utf8', at - length, at);
     if (type === types.BOOL) return text === 't';
     return type === types.INT4 ? Number(text) : text;

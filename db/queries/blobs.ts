@@ -1,4 +1,4 @@
-import { and, eq, inArray, sql } from 'drizzle-orm';
+import { and, eq, inArray } from 'drizzle-orm';
 import type { Tx } from '../database.ts';
 import { blobs } from '../schema.ts';
 
@@ -7,22 +7,25 @@ export interface BlobPart {
   part: number;
 }
 
-export async function writeBlobPart(tx: Tx, sessionId: string, { id, part }: BlobPart, base64: string): Promise<void> {
-  await tx
-    .insert(blobs)
-    .values({ id, part, sessionId, data: sql`decode(${base64}, 'base64')` })
-    .onConflictDoNothing();
+export async function writeBlobPart(
+  tx: Tx,
+  sessionId: string,
+  { id, part }: BlobPart,
+  content: Buffer | string,
+): Promise<void> {
+  const data = typeof content === 'string' ? Buffer.from(content, 'base64') : content;
+  await tx.insert(blobs).values({ id, part, sessionId, data }).onConflictDoNothing();
 }
 
 /** With `sessionId`, only a blob of that session is found. */
 export async function readBlobPart(tx: Tx, { id, part }: BlobPart, sessionId?: string): Promise<Buffer | undefined> {
   const [row] = await tx
-    .select({ base64: sql<string>`encode(${blobs.data}, 'base64')` })
+    .select({ data: blobs.data })
     .from(blobs)
     .where(
       and(eq(blobs.id, id), eq(blobs.part, part), sessionId === undefined ? undefined : eq(blobs.sessionId, sessionId)),
     );
-  return row && Buffer.from(row.base64, 'base64');
+  return row?.data;
 }
 
 export async function deleteBlobs(tx: Tx, sessionId: string, ids: string[]): Promise<void> {
