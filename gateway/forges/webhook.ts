@@ -1,6 +1,7 @@
+import { Hono } from 'hono';
 import { z } from 'zod';
 import type { ForgeKind } from '../../protocol/forges.ts';
-import { fail, newRouter } from '../api/routing.ts';
+import { fail } from '../api/errors.ts';
 import type { Context } from '../context.ts';
 import { transact } from '../sessions/transact.ts';
 import { githubHook } from './github.ts';
@@ -11,7 +12,7 @@ import { relay } from './relay.ts';
 const HOOKS: Record<ForgeKind, Hook> = { github: githubHook, gitlab: gitlabHook };
 
 export function forgeWebhooks(context: Context) {
-  const router = newRouter();
+  const router = new Hono();
   for (const [forge, hook] of Object.entries(HOOKS)) {
     router.post(`/${forge}/webhook`, async (c) => {
       const secret = context.config.forgeWebhookSecret;
