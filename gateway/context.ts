@@ -13,6 +13,8 @@ export interface Context {
   /** The same after a restart on the same home. */
   id: string;
   config: GatewayConfig;
+  /** The configured one, or else the one that was generated. */
+  adminToken: string;
   db: Database;
   log: Logger;
   redactor: Redactor;

@@ -69,6 +69,7 @@ export async function startGateway({
   const context: Context = {
     id,
     config,
+    adminToken,
     db,
     log,
     redactor,
