@@ -3,7 +3,7 @@ import { SHELVE } from '../../protocol/checkpoints.ts';
 import { DISK_FULL, isFull, soundsLikeFullDisk } from '../checkpoints/disk.ts';
 import { prepareFork, shelve } from '../checkpoints/errands.ts';
 import { keeperOf } from '../checkpoints/keeper.ts';
-import type { Turn } from '../engine.ts';
+import { type Turn, Waiting } from '../engine.ts';
 import type { Extension, Parts } from '../extension.ts';
 import { warnOnce } from '../state.ts';
 import type { Access } from '../tools/tool.ts';
@@ -36,6 +36,10 @@ export function review(parts: Parts): Extension {
       if (outcome === 'error' && soundsLikeFullDisk(text) && (await isFull(home))) warnOnce(turn, DISK_FULL);
     },
     beforeStep: (turn) => (turn.subagent ? undefined : keeperOf(turn).afterBatch()),
-    beforeLeaving: (turn) => (turn.subagent ? undefined : keeperOf(turn).close()),
+    async beforeLeaving(turn, reason) {
+      if (turn.subagent) return;
+      if (reason instanceof Waiting && reason.ask.kind === 'tool') keeperOf(turn).beforeCard();
+      await keeperOf(turn).close();
+    },
   };
 }
