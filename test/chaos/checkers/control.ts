@@ -1,12 +1,14 @@
 // Promise 9: a stop holds, and every wait ends.
 import { isActive } from '../../../protocol/events.ts';
-import { entriesOf, inEach, overall, requestsOf } from './reading.ts';
+import { entriesOf, inEach, overall, requestsOf, workIn } from './reading.ts';
 
 export const stopsHold = inEach(function* (conversation) {
   for (const stop of conversation.deeds.filter(({ kind }) => kind === 'stop')) {
     for (const { what } of requestsOf(conversation).filter(({ acknowledgedAtMs }) => acknowledgedAtMs <= stop.atMs)) {
       const turn = entriesOf(conversation, what)[0]?.turn;
-      const late = conversation.events.find((event) => event.turn === turn && event.atMs > stop.acknowledgedAtMs);
+      const late = workIn(conversation.events).find(
+        (event) => event.turn === turn && event.atMs > stop.acknowledgedAtMs,
+      );
       if (late) yield `the turn of ${what} went on after a stop was acknowledged, with event ${late.seq}`;
     }
   }

@@ -1,5 +1,5 @@
 // What several checkers need to read out of a conversation.
-import { MOVED_KEY } from '../../../protocol/checkpoints.ts';
+import { BUNDLE_KEY, MOVED_KEY } from '../../../protocol/checkpoints.ts';
 import { callsOf, textOf } from '../../../protocol/events.ts';
 import type { Conversation, Evidence } from '../evidence.ts';
 import { effectIn, replyIn, requestsIn } from '../words.ts';
@@ -26,6 +26,10 @@ export const eventsOf = ({ events }: Conversation, type: string) => events.filte
 
 export const movesIn = (conversation: Conversation) =>
   eventsOf(conversation, 'state').filter(({ key }) => key === MOVED_KEY);
+
+/** Leaves out the notes of a move, which the gateway writes also between turns. */
+export const workIn = (events: Conversation['events']) =>
+  events.filter(({ type, key }) => type !== 'state' || ![MOVED_KEY, BUNDLE_KEY].includes(key));
 
 /** What members asked for, in the order that they said it. */
 export const requestsOf = ({ deeds, stranger }: Conversation) =>

@@ -1,14 +1,11 @@
 // Promises 3 and 7: one writer at a time, and a log that makes a valid transcript.
-import { BUNDLE_KEY, MOVED_KEY } from '../../../protocol/checkpoints.ts';
 import { LEASE_MS } from '../world.ts';
-import { callsIn, eventsOf, inEach, movesIn, overall, pairs, replyOf } from './reading.ts';
+import { callsIn, eventsOf, inEach, movesIn, overall, pairs, replyOf, workIn } from './reading.ts';
 
 export const logIsOneLine = inEach(function* ({ events }) {
   for (const [before, event] of pairs(events))
     if (event.seq !== before.seq + 1) yield `the log jumps from event ${before.seq} to ${event.seq}`;
-  // The gateway notes a move itself, also between turns.
-  const ofTurns = events.filter(({ type, key }) => type !== 'state' || ![MOVED_KEY, BUNDLE_KEY].includes(key));
-  for (const [before, event] of pairs(ofTurns)) {
+  for (const [before, event] of pairs(workIn(events))) {
     const isNextTurn = event.turn > before.turn;
     if (isNextTurn !== (before.type === 'turn_ended'))
       yield `event ${event.seq}, of turn ${event.turn}, follows a ${before.type} of turn ${before.turn}`;
