@@ -1,12 +1,6 @@
-import { pino } from 'pino';
-import type { Redactor } from './redact.ts';
+import type { pino } from 'pino';
 
 export type Logger = pino.Logger;
-
-/** A JSON-lines logger that masks secrets in the finished line, wherever in an error they hid. */
-export function createLogger(level: string, redactor: Redactor, write: (line: string) => void): Logger {
-  return pino({ level, base: undefined }, { write: (line) => write(redactor.text(line)) });
-}
 
 /** What went wrong, in words, whatever was thrown. */
 export function messageOf(error: unknown): string {

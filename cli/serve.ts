@@ -1,7 +1,8 @@
 // `start`, `gateway` and `worker`: the same wiring, with one part or both.
 import { hostname } from 'node:os';
 import { join } from 'node:path';
-import { createLogger, type Logger, UserError } from '../base/log.ts';
+import { type Logger, UserError } from '../base/log.ts';
+import { createLogger } from '../base/logger.ts';
 import { Redactor } from '../base/redact.ts';
 import { newToken } from '../gateway/tokens.ts';
 import { forbidCoreDumps } from '../worker/process/core-dumps.ts';

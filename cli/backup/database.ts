@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import { createLogger } from '../../base/log.ts';
+import { createLogger } from '../../base/logger.ts';
 import { Redactor } from '../../base/redact.ts';
 import { Database } from '../../db/database.ts';
 import { lockHome } from '../lock.ts';

@@ -1,6 +1,7 @@
 // Admins' rules live in the database, where /permissions lists and removes them.
 import { join } from 'node:path';
-import { createLogger, UserError } from '../../../base/log.ts';
+import { UserError } from '../../../base/log.ts';
+import { createLogger } from '../../../base/logger.ts';
 import { Redactor } from '../../../base/redact.ts';
 import { Database, type Tx } from '../../../db/database.ts';
 import { appendAudit } from '../../../db/queries/audit.ts';
