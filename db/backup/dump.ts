@@ -75,7 +75,7 @@ async function openCursors(tx: Tx, { held }: { held: boolean }): Promise<Header>
   await prepareForBulk(tx);
   await checkLayout(tx);
   const lastIds = await lastIdsOf(tx);
-  // The embedded driver gives text unasked, and a cast would be paid for during the pause.
+  // The embedded driver gives text or bytes unasked, and a cast would be paid for during the pause.
   const cast = sql.raw(held ? '' : '::text');
   for (const { table, size, name } of CURSORS) {
     const values = listOf(table.columns.map(({ name }) => sql`${sql.identifier(name)}${cast}`));
@@ -107,7 +107,10 @@ async function checkLayout(tx: Tx): Promise<void> {
     throw new UserError('The database belongs to another version of Patchbay. Back it up with that version.');
 }
 
-const asText = (value: unknown) => (value === null ? null : String(value));
+function asText(value: unknown): string | null {
+  if (Buffer.isBuffer(value)) return `\\x${value.toString('hex')}`;
+  return value === null ? null : String(value);
+}
 
 async function copy(header: Header, borrow: Database['query'], lines: Lines): Promise<void> {
   await lines.add({ ...FORMAT, ...header });
