@@ -5,7 +5,6 @@ import { open, rename } from 'node:fs/promises';
 import { dirname, resolve } from 'node:path';
 import { Readable } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
-import type { ReadableStream } from 'node:stream/web';
 import { messageOf, UserError } from '../../base/log.ts';
 import { dump } from '../../db/backup/dump.ts';
 import { BadBackup } from '../../db/backup/format.ts';
@@ -84,7 +83,7 @@ async function download(gateway: Gateway): Promise<Readable> {
     throw new UserError(cannotReach(gateway, error));
   });
   if (!response.ok) throw await errorIn(response, gateway);
-  return Readable.fromWeb(response.body as ReadableStream);
+  return Readable.from(response.body ?? []);
 }
 
 async function flush(path: string): Promise<void> {
