@@ -1,13 +1,14 @@
 import { once } from 'node:events';
 import { get } from 'node:http';
 import { sql } from 'drizzle-orm';
-import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { afterAll, beforeAll, describe, expect, test, vi } from 'vitest';
 import { LIMITS } from '../../protocol/limits.ts';
-import { apiAt, signIn } from '../../test/support/api.ts';
+import { ADMIN_TOKEN, apiAt, signIn } from '../../test/support/api.ts';
 import { dial, startBareGateway } from '../../test/support/bare-gateway.ts';
 import { DATABASES } from '../../test/support/both-databases.ts';
 import { age } from '../../test/support/database.ts';
 import { until } from '../../test/support/until.ts';
+import { openConsole } from '../commands/console.ts';
 import { ACCOUNTS } from '../people/accounts.ts';
 import { transact } from '../sessions/transact.ts';
 import { newSignInLink } from './issue.ts';
@@ -27,14 +28,14 @@ describe.each(DATABASES)('on $name', ({ options, newUrl }) =>
 
     const setRole = ({ id, name }, role) => transact(gateway.context, (work) => ACCOUNTS.set(work, id, { name, role }));
     const linkFor = async (person) =>
-      (await gateway.context.db.query((tx) => newSignInLink(tx, person, PUBLIC_URL))).url;
+      (await transact(gateway.context, (work) => newSignInLink(work, person, PUBLIC_URL))).url;
     async function browserOf(role) {
       const person = { id: `telegram:${++people}`, name: role };
       await setRole(person, role);
       return { ...(await signIn(gateway.url, await linkFor(person))), person };
     }
-    async function tokenOf(scope) {
-      const made = await gateway.api.json('POST', 'tokens', { name: `a ${scope} token`, scope });
+    async function tokenOf(scope, maker = gateway.api) {
+      const made = await maker.json('POST', 'tokens', { name: `a ${scope} token`, scope });
       return { ...apiAt(gateway.url, made.token), ...made };
     }
     async function share(api, expiresInHours = 1) {
@@ -120,6 +121,28 @@ describe.each(DATABASES)('on $name', ({ options, newUrl }) =>
       expect(await browser.status('POST', 'sign-in-links')).toBe(403);
     });
 
+    test('with no public URL, /console links to the address that the gateway listens on', async () => {
+      const config = { ...gateway.context.config, publicUrl: undefined, host: '192.0.2.7', port: 7420 };
+      const replies = [];
+      await transact({ ...gateway.context, config }, async (work) =>
+        openConsole.run(
+          {
+            ...{ work, session: { row: { private: true } }, conversationId: 'telegram:1' },
+            ...{ sender: { id: 'telegram:1', name: 'viewer' }, reply: (markdown) => replies.push(markdown) },
+          },
+          '',
+        ),
+      );
+      expect(replies).toEqual([expect.stringContaining('<http://192.0.2.7:7420/sign-in#')]);
+    });
+
+    test('HEAD leaves no stream listening', async () => {
+      const listen = vi.spyOn(gateway.context.signals, 'on');
+      expect(await gateway.api.status('HEAD', 'changes')).toBe(200);
+      expect(listen).not.toHaveBeenCalled();
+      listen.mockRestore();
+    });
+
     test('behind https, the cookie is Secure', async () => {
       const code = (await gateway.api.json('POST', 'sign-in-links')).url.split('#')[1];
       const response = await apiAt(gateway.url, { origin: PUBLIC_URL }).request('POST', 'sign-in', { code });
@@ -136,8 +159,9 @@ describe.each(DATABASES)('on $name', ({ options, newUrl }) =>
       expect(await post({})).toBe(403);
       expect(await apiAt(gateway.url, { cookie, 'sec-fetch-site': 'same-site' }).status('GET', 'me')).toBe(403);
 
-      async function askAs(host) {
-        const [response] = await once(get(`${gateway.url}/api/v1/me`, { headers: { host, cookie } }), 'response');
+      async function askAs(host, others = {}) {
+        const headers = { host, cookie, ...others };
+        const [response] = await once(get(`${gateway.url}/api/v1/me`, { headers }), 'response');
         return response.resume().statusCode;
       }
       const hosts = [
@@ -147,7 +171,9 @@ describe.each(DATABASES)('on $name', ({ options, newUrl }) =>
         'other.example',
         'localhost.other.example',
       ];
-      expect(await Promise.all(hosts.map(askAs))).toEqual([200, 200, 200, 403, 403]);
+      expect(await Promise.all(hosts.map((host) => askAs(host)))).toEqual([200, 200, 200, 403, 403]);
+      const behindProxy = (origin) => askAs('patchbay.example.com', { origin });
+      expect([await behindProxy(PUBLIC_URL), await behindProxy('http://patchbay.example.com')]).toEqual([200, 403]);
     });
 
     test('a browser has its person’s role as of each request, and its streams end with it', async () => {
@@ -168,6 +194,43 @@ describe.each(DATABASES)('on $name', ({ options, newUrl }) =>
       const [link, changes] = [await share(token), await token.listen('changes')];
       await gateway.api.json('DELETE', `tokens/${token.id}`);
       await changes.ended;
+      expect([await browser.status('GET', 'me'), await link.status('GET', 'shared')]).toEqual([401, 401]);
+    });
+
+    test('a new admin token ends the old one’s sign-ins and links, and nobody else’s', async ({ onTestFinished }) => {
+      const newLink = async () => (await gateway.api.json('POST', 'sign-in-links')).url;
+      const [browser, unused, link] = [
+        await signIn(gateway.url, await newLink()),
+        await newLink(),
+        await share(gateway.api),
+      ];
+      const [token, person] = [await tokenOf('admin'), await browserOf('member')];
+      const { context } = gateway;
+      onTestFinished(() => void Object.assign(context, { adminToken: ADMIN_TOKEN }));
+      context.adminToken = 'another-made-up-token';
+
+      await expect(signIn(gateway.url, unused)).rejects.toThrow('401');
+      const statuses = [
+        link.status('GET', 'shared'),
+        ...[browser, token, person].map((api) => api.status('GET', 'me')),
+      ];
+      expect(await Promise.all(statuses)).toEqual([401, 401, 200, 200]);
+      expect((await token.json('GET', 'sign-ins')).items.map(({ person }) => person.id)).not.toContain('api:admin');
+    });
+
+    test('an admin who is demoted loses the tokens that they made, and those made with them', async () => {
+      const [admin, other] = [await browserOf('admin'), await tokenOf('admin')];
+      const token = await tokenOf('admin', admin);
+      const tokens = [token, await tokenOf('admin', token), other];
+      await gateway.api.json('PUT', `people/${admin.person.id}`, { role: 'member' });
+      expect(await Promise.all(tokens.map((api) => api.status('GET', 'me')))).toEqual([401, 401, 200]);
+    });
+
+    test('someone who is removed and let in again has none of their old sign-ins or links', async () => {
+      const browser = await browserOf('member');
+      const link = await share(browser);
+      await gateway.api.json('DELETE', `people/${browser.person.id}`);
+      await gateway.api.json('PUT', `people/${browser.person.id}`, { role: 'member' });
       expect([await browser.status('GET', 'me'), await link.status('GET', 'shared')]).toEqual([401, 401]);
     });
 

@@ -35,7 +35,9 @@ export function checkBrowser(c: HonoContext, { host, publicUrl }: GatewayConfig)
     );
 
   const origin = c.req.header('origin');
-  const isOurs = origin ? [asked.origin, published?.origin].includes(origin) : isSafe(c);
+  // A proxy that ends TLS passes on the public name, but a page at that name over plain HTTP is not ours.
+  const own = asked.host === published?.host ? published : asked;
+  const isOurs = origin ? [own.origin, published?.origin].includes(origin) : isSafe(c);
   if (!isOurs || !['same-origin', 'none'].includes(c.req.header('sec-fetch-site') ?? 'none'))
     fail(
       403,

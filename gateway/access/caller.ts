@@ -1,11 +1,12 @@
 import { MINUTE_MS } from '../../base/clock.ts';
-import { findCredentials, markUsed } from '../../db/queries/credentials.ts';
+import { markUsed } from '../../db/queries/credentials.ts';
 import type { Person, Role } from '../../protocol/policy.ts';
 import type { Context } from '../context.ts';
 import { API_ADMIN, API_PLATFORM } from '../identity.ts';
 import { roleOf } from '../people/accounts.ts';
 import { lookUp } from '../sessions/look-up.ts';
 import { hashToken, sameToken } from '../tokens.ts';
+import { currentCredentials } from './issue.ts';
 
 /** Who sent an API request. */
 export interface Caller {
@@ -19,8 +20,8 @@ export interface Caller {
 }
 
 /** Whom a bearer token stands for. */
-export async function identify(context: Context, adminToken: string, bearer: string): Promise<Caller | undefined> {
-  if (sameToken(bearer, adminToken)) return { person: API_ADMIN, role: 'admin', readOnly: false };
+export async function identify(context: Context, bearer: string): Promise<Caller | undefined> {
+  if (sameToken(bearer, context.adminToken)) return { person: API_ADMIN, role: 'admin', readOnly: false };
   return holderOf(context, 'token', bearer);
 }
 
@@ -31,7 +32,7 @@ export async function holderOf(
 ): Promise<Caller | undefined> {
   if (!secret) return undefined;
   return lookUp(context, async (work) => {
-    const [credential] = await findCredentials(work.tx, { kind, hash: hashToken(secret) });
+    const [credential] = await currentCredentials(work, { kind, hash: hashToken(secret) });
     if (!credential) return undefined;
     const { id, name, scope, usedAt } = credential;
     const person = kind === 'token' ? { id: `${API_PLATFORM}:${id}`, name } : credential.person;

@@ -32,7 +32,7 @@ export function guard(
     }
     // Booked before anything is awaited, or a burst of guesses would all find room.
     if (!sameToken(bearer, adminToken) && !NAMED_TOKEN.test(bearer)) failures.book(address);
-    return identify(context, adminToken, bearer);
+    return identify(context, bearer);
   }
 
   return async (c, next) => {
@@ -42,7 +42,7 @@ export function guard(
     const bearer = bearerOf(c.req.header('authorization'));
     const cookie = bearer ? undefined : cookieOf(c);
     if (cookie) checkBrowser(c, context.config);
-    const recheck = () => (cookie ? holderOf(context, 'browser', cookie) : identify(context, adminToken, bearer));
+    const recheck = () => (cookie ? holderOf(context, 'browser', cookie) : identify(context, bearer));
 
     const caller = await (bearer ? byToken(c, bearer) : recheck());
     if (!caller) {

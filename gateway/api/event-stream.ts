@@ -15,6 +15,8 @@ interface Source {
 }
 
 export function eventStream(c: ApiRequest, context: Context, { stillOpen, onKeepAlive, run }: Source): Response {
+  // Nobody would read its stream, and so nobody would end it.
+  if (c.req.method === 'HEAD') return c.body(null, 200, { 'content-type': 'text/event-stream' });
   // Or nginx holds events back until its buffer is full.
   c.header('x-accel-buffering', 'no');
   return streamSSE(c, async (stream) => {

@@ -1,7 +1,7 @@
 // Links that show one session to whoever has them, and the routes that those links open.
 import { createRoute } from '@hono/zod-openapi';
 import { HOUR_MS } from '../../base/clock.ts';
-import { type Credential, findCredentials, takeCredential } from '../../db/queries/credentials.ts';
+import { type Credential, takeCredential } from '../../db/queries/credentials.ts';
 import { findBlob } from '../../db/queries/session-files.ts';
 import { findSession } from '../../db/queries/session-list.ts';
 import type { SessionRow } from '../../db/queries/sessions.ts';
@@ -11,7 +11,7 @@ import { PageQuery, pageOf } from '../../protocol/api/shared.ts';
 import { TranscriptItem } from '../../protocol/api/transcript.ts';
 import { Id } from '../../protocol/ids.ts';
 import { baseUrlOf } from '../access/browser.ts';
-import { expiryOf, issue } from '../access/issue.ts';
+import { currentCredentials, expiryOf, issue } from '../access/issue.ts';
 import type { Context } from '../context.ts';
 import { atLeast, roleOf } from '../people/accounts.ts';
 import { lookUp } from '../sessions/look-up.ts';
@@ -98,7 +98,7 @@ export function shareRoutes(context: Context) {
   const withLink = <T>(c: ApiRequest, read: (work: Work, row: SessionRow, share: Credential) => Promise<T>) =>
     lookUp(context, async (work) => {
       const hash = hashToken(bearerOf(c.req.header('authorization')));
-      const [share] = await findCredentials(work.tx, { kind: 'share', hash });
+      const [share] = await currentCredentials(work, { kind: 'share', hash });
       const row = share?.sessionId ? await findSession(work.tx, share.sessionId) : undefined;
       if (!share || !row || !(await maySee(work, share.person, row)))
         fail(401, 'This link has expired or was revoked. Ask whoever sent it for a new one.');
@@ -109,7 +109,7 @@ export function shareRoutes(context: Context) {
     .openapi(list, async (c) => {
       const shares = await lookUp(context, async (work) => {
         const { id } = await readSession(work, c.var.caller.person, c.req.valid('param').id);
-        return findCredentials(work.tx, { kind: 'share', sessionId: id });
+        return currentCredentials(work, { kind: 'share', sessionId: id });
       });
       return c.json(pageThrough(shares.map(toShare), c.req.valid('query'), oldestFirst), 200);
     })
@@ -120,7 +120,7 @@ export function shareRoutes(context: Context) {
         const { id: sessionId, repo } = session.row;
         if (!atLeast(await roleOf(work, person, repo), 'member'))
           fail(403, 'Only a member of its repo can share a session.');
-        const { secret, credential } = await issue(work.tx, { kind: 'share', person, name: '', sessionId, lastsMs });
+        const { secret, credential } = await issue(work, { kind: 'share', person, name: '', sessionId, lastsMs });
         session.audit('changed', person, { share: credential.id, to: { expiresAt: expiryOf(credential) } });
         return { ...toShare(credential), url: new URL(`/shared#${secret}`, baseUrlOf(c, context.config)).href };
       });

@@ -1,11 +1,11 @@
 import { createRoute } from '@hono/zod-openapi';
-import { type Credential, findCredentials, takeCredential } from '../../db/queries/credentials.ts';
+import { type Credential, takeCredential } from '../../db/queries/credentials.ts';
 import { Me, SignIn, SignInLink, SignInRequest } from '../../protocol/api/access.ts';
 import { PageQuery, pageOf } from '../../protocol/api/shared.ts';
 import { shorten } from '../../protocol/markdown.ts';
 import { baseUrlOf, checkBrowser, clearCookie, giveCookie, SIGN_IN_MS } from '../access/browser.ts';
 import type { Caller } from '../access/caller.ts';
-import { expiryOf, issue, newSignInLink } from '../access/issue.ts';
+import { currentCredentials, expiryOf, isCurrent, issue, newSignInLink } from '../access/issue.ts';
 import type { Context } from '../context.ts';
 import { identitiesOf, roleOf } from '../people/accounts.ts';
 import { lookUp } from '../sessions/look-up.ts';
@@ -70,7 +70,7 @@ const revoke = createRoute({
 
 async function browsersFor(work: Work, { person, role }: Caller): Promise<Credential[]> {
   const own = await identitiesOf(work, person);
-  const all = await findCredentials(work.tx, { kind: 'browser' });
+  const all = await currentCredentials(work, { kind: 'browser' });
   return all.filter((each) => role === 'admin' || own.includes(each.person.id));
 }
 
@@ -99,20 +99,20 @@ export const signInRoutes = (context: Context) =>
       const { person, signInId } = c.var.caller;
       // Or a sign-in could renew itself for ever.
       if (signInId) fail(403, 'A link comes from /console in a DM, or from “patchbay admin console”.');
-      return c.json(await context.db.query((tx) => newSignInLink(tx, person, baseUrlOf(c, context.config))), 201);
+      return c.json(await transact(context, (work) => newSignInLink(work, person, baseUrlOf(c, context.config))), 201);
     })
     .openapi(signIn, async (c) => {
       checkBrowser(c, context.config);
       const name = shorten(c.req.header('user-agent') ?? '', 300);
       const secret = await transact(context, async (work) => {
         const link = await takeCredential(work.tx, { kind: 'link', hash: hashToken(c.req.valid('json').code) });
-        if (!link || !(await roleOf(work, link.person)))
+        if (!link || !isCurrent(work, link) || !(await roleOf(work, link.person)))
           fail(
             401,
             'This link has expired or was used already. Get a new one with /console in a DM, or “patchbay admin console”.',
           );
         const { person } = link;
-        const { secret, credential } = await issue(work.tx, { kind: 'browser', person, name, lastsMs: SIGN_IN_MS });
+        const { secret, credential } = await issue(work, { kind: 'browser', person, name, lastsMs: SIGN_IN_MS });
         work.audit({ action: 'changed', person, detail: { signIn: credential.id, to: { userAgent: name } } });
         return secret;
       });

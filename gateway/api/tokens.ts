@@ -1,8 +1,8 @@
 import { createRoute } from '@hono/zod-openapi';
-import { type Credential, findCredentials, takeCredential } from '../../db/queries/credentials.ts';
+import { type Credential, findCredentials } from '../../db/queries/credentials.ts';
 import { CreatedToken, NewToken, Token } from '../../protocol/api/access.ts';
 import { PageQuery, pageOf } from '../../protocol/api/shared.ts';
-import { issue } from '../access/issue.ts';
+import { issue, revokeToken } from '../access/issue.ts';
 import type { Context } from '../context.ts';
 import { oldestFirst, pageThrough } from './paging.ts';
 import { asCaller, byId, errors, fail, json, jsonBody, newRouter } from './routing.ts';
@@ -49,7 +49,7 @@ export const tokenRoutes = (context: Context) =>
     .openapi(create, async (c) => {
       const wanted = c.req.valid('json');
       const token = await asCaller(context, c, async (work, { person }) => {
-        const { secret, credential } = await issue(work.tx, { kind: 'token', person, ...wanted });
+        const { secret, credential } = await issue(work, { kind: 'token', person, ...wanted });
         work.audit({ action: 'changed', person, detail: { apiToken: credential.id, to: wanted } });
         return { ...toToken(credential), token: secret };
       });
@@ -58,9 +58,8 @@ export const tokenRoutes = (context: Context) =>
     .openapi(revoke, async (c) => {
       const { id } = c.req.valid('param');
       await asCaller(context, c, async (work, { person }) => {
-        if (!(await takeCredential(work.tx, { kind: 'token', id })))
+        if (!(await revokeToken(work, id, person)))
           fail(404, `There is no token ${id}. GET /api/v1/tokens lists them.`);
-        work.audit({ action: 'changed', person, detail: { apiToken: id, to: null } });
       });
       return c.body(null, 204);
     });

@@ -1,9 +1,10 @@
 import { platformOf } from '../../protocol/ids.ts';
 import { LINK_MINUTES, newSignInLink } from '../access/issue.ts';
+import { localUrl } from '../address.ts';
 import { API_PLATFORM } from '../identity.ts';
 import type { Command } from './command.ts';
 
-const LOCAL_ONLY = 'It opens only on the gateway’s own machine, until an admin sets `PATCHBAY_PUBLIC_URL`.';
+const LOCAL_ONLY = 'It may open only on the gateway’s own machine, until an admin sets `PATCHBAY_PUBLIC_URL`.';
 
 export const openConsole: Command = {
   name: 'console',
@@ -13,8 +14,8 @@ export const openConsole: Command = {
   async run({ work, session, conversationId, sender, reply }) {
     if (!session.row.private || platformOf(conversationId) === API_PLATFORM)
       return reply('Send me that in a DM on Slack or Telegram. Whoever opens the link is signed in as you.');
-    const { publicUrl, port } = work.context.config;
-    const { url } = await newSignInLink(work.tx, sender, publicUrl ?? `http://127.0.0.1:${port}`);
+    const { publicUrl, host, port } = work.context.config;
+    const { url } = await newSignInLink(work, sender, publicUrl ?? localUrl(host, port));
     const terms = `This link signs you in. It works once, within ${LINK_MINUTES} minutes.`;
     reply([terms, `<${url}>`, !publicUrl && LOCAL_ONLY].filter(Boolean).join('\n\n'));
   },

@@ -2,6 +2,7 @@
 import { UserError } from '../../base/log.ts';
 import type { Grant, Teammate } from '../../protocol/api/team/people.ts';
 import type { Person, Role } from '../../protocol/policy.ts';
+import { endSignInsAndLinksOf, revokeTokensOf } from '../access/issue.ts';
 import { APPROVERS } from '../approvals/approvers.ts';
 import { PersonId } from '../config.ts';
 import type { Work } from '../sessions/work.ts';
@@ -52,6 +53,8 @@ export async function setRole(work: Work, person: Person, role: Role | 'removed'
     role,
     grants: role === 'removed' ? undefined : grants,
   }));
+  if (role !== 'admin') await revokeTokensOf(work, identities, by);
+  if (role === 'removed') await endSignInsAndLinksOf(work, identities);
 }
 
 /** Without a grant, their own role holds in that repo again. */
