@@ -1,7 +1,7 @@
-import { count, eq, max } from 'drizzle-orm';
+import { and, count, eq, max } from 'drizzle-orm';
 import type { Tx } from '../database.ts';
 import { only } from '../prepared.ts';
-import { outbox } from '../schema.ts';
+import { events, inbox, outbox } from '../schema.ts';
 
 export async function lastMessageId(tx: Tx, conversationId: string): Promise<number> {
   const [row] = await tx
@@ -9,6 +9,26 @@ export async function lastMessageId(tx: Tx, conversationId: string): Promise<num
     .from(outbox)
     .where(eq(outbox.conversationId, conversationId));
   return row?.id ?? 0;
+}
+
+export async function hasArrived(tx: Tx, key: string): Promise<boolean> {
+  return (await tx.select({ id: inbox.id }).from(inbox).where(eq(inbox.key, key))).length > 0;
+}
+
+/** The conversation that a turn answered in: that of the message which began it. */
+export async function conversationOfTurn(tx: Tx, sessionId: string, turn: number): Promise<string | undefined> {
+  const [first] = await tx
+    .select({ body: events.body })
+    .from(events)
+    .where(and(eq(events.sessionId, sessionId), eq(events.turn, turn), eq(events.type, 'user')))
+    .orderBy(events.seq)
+    .limit(1);
+  if (first?.body.type !== 'user') return undefined;
+  const [input] = await tx
+    .select({ conversationId: inbox.conversationId })
+    .from(inbox)
+    .where(eq(inbox.id, first.body.inputId));
+  return input?.conversationId;
 }
 
 export async function countUndelivered(tx: Tx): Promise<number> {

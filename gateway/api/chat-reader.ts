@@ -4,6 +4,7 @@ import { findOpenApproval } from '../../db/queries/approvals.ts';
 import { hasErrands } from '../../db/queries/errands.ts';
 import { readStretch } from '../../db/queries/events.ts';
 import { messagesAfter } from '../../db/queries/outbox.ts';
+import { conversationOfTurn } from '../../db/queries/posted.ts';
 import { findSession } from '../../db/queries/session-list.ts';
 import { findSessionOf, type SessionRow } from '../../db/queries/sessions.ts';
 import type { ChatEvent } from '../../protocol/api/chat.ts';
@@ -32,7 +33,8 @@ export class ChatReader {
   readonly conversation: string;
   readonly sessionId: string;
   readonly #at: Position;
-  readonly #ownTurns = new Set<number>();
+  /** Where each turn answered. */
+  readonly #places = new Map<number, string | undefined>();
 
   constructor(conversation: string, sessionId: string, from: Position) {
     this.conversation = conversation;
@@ -78,7 +80,7 @@ export class ChatReader {
 
   async #fromLog(tx: Tx, { id, turn, conversationId, lastSeq }: SessionRow): Promise<Numbered[]> {
     const { afterSeq } = this.#at;
-    if (conversationId === this.conversation) this.#ownTurns.add(turn);
+    this.#places.set(turn, conversationId);
     if (afterSeq === undefined || afterSeq >= lastSeq) return [];
     const upToSeq = Math.min(afterSeq + EVENTS_AT_ONCE, lastSeq);
     const { rows } = await readStretch(tx, id, {
@@ -86,9 +88,12 @@ export class ChatReader {
       maxEvents: upToSeq - afterSeq,
       maxBytes: Number.MAX_SAFE_INTEGER,
     });
+    for (const row of rows)
+      if (!this.#places.has(row.turn)) this.#places.set(row.turn, await conversationOfTurn(tx, id, row.turn));
     const events = rows.flatMap(({ seq, turn, body }) => {
       this.#at.afterSeq = seq;
-      const message = body.type !== 'decided' && !this.#ownTurns.has(turn) && messageFor(body, false);
+      const message =
+        body.type !== 'decided' && this.#places.get(turn) !== this.conversation && messageFor(body, false);
       return message ? { event: eventOf(message), id: this.eventId } : [];
     });
     this.#at.afterSeq = upToSeq;

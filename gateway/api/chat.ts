@@ -3,7 +3,7 @@ import { createRoute } from '@hono/zod-openapi';
 import { z } from 'zod';
 import { findConversation, pointConversation } from '../../db/queries/conversations.ts';
 import { lastMessageIdBefore } from '../../db/queries/outbox.ts';
-import { lastMessageId } from '../../db/queries/posted.ts';
+import { hasArrived, lastMessageId } from '../../db/queries/posted.ts';
 import { findBlob } from '../../db/queries/session-files.ts';
 import { ChatEvent, ChatRequest } from '../../protocol/api/chat.ts';
 import type { Incoming } from '../../protocol/chat.ts';
@@ -41,7 +41,7 @@ const send = createRoute({
   ...openTo('viewer'),
   request: {
     headers: z.object({
-      'idempotency-key': z.string().max(200).optional().describe('A repeat with the same key acts once.'),
+      'idempotency-key': z.string().max(200).optional().describe('The same message with the same key acts once.'),
     }),
     body: jsonBody(ChatRequest),
   },
@@ -99,13 +99,15 @@ export const chatRoutes = (context: Context, inbox: Inbox) =>
     .openapi(send, async (c) => {
       const request = c.req.valid('json');
       const { person } = c.var.caller;
-      const digest = hashToken(`${person.id} ${c.req.valid('header')['idempotency-key'] || newId('msg')}`);
+      const key = c.req.valid('header')['idempotency-key'] || newId('msg');
+      // With the words, so that a key that is used again for another message does not lose it.
+      const digest = hashToken(JSON.stringify([person.id, key, request.text, request.action]));
       // A new session's id comes from the key, so that a repeated request finds the session that it began.
       const sessionId = request.sessionId ?? `ses_${digest.slice(0, 16)}`;
       const incoming = arrivalOf(person, sessionId, request, digest);
 
       const { afterId, refusal } = await asCaller(context, c, async (work) => {
-        if (!(await attach(work, person, sessionId))) {
+        if (!(await attach(work, person, sessionId, incoming.key))) {
           if (request.sessionId) noSuchSession(sessionId);
           await startSession(work, person, sessionId, request.repo);
         }
@@ -144,13 +146,16 @@ export const chatRoutes = (context: Context, inbox: Inbox) =>
     });
 
 /** Points the caller's conversation at the session, if there is one. */
-async function attach(work: Work, person: Person, id: string): Promise<Session | undefined> {
+async function attach(work: Work, person: Person, id: string, arrivalKey?: string): Promise<Session | undefined> {
   const conversation = conversationOf(person, id);
   const current = await work.sessionOf(conversation);
   const session = current?.row.id === id ? current : await work.session(id);
   if (!session) return undefined;
   if (!(await maySee(work, person, session.row))) noSuchSession(id);
-  if (session !== current) await pointConversation(work.tx, conversation, id);
+  if (session === current) return session;
+  // A repeat of `/new`, `/fork` or `/resume` must not undo it.
+  const isRepeat = current && arrivalKey && (await hasArrived(work.tx, arrivalKey));
+  if (!isRepeat || !(await maySee(work, person, current.row))) await pointConversation(work.tx, conversation, id);
   return session;
 }
 

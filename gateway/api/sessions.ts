@@ -78,7 +78,6 @@ async function findSessions(work: Work, person: Person, query: SessionQuery): Pr
     if (!q.trim())
       return (await listSessions(work.tx, filter, limit + 1, after)).map((session) => ({ session, event: null }));
     if (words.length === 0) return [];
-    if (!after) await indexSessions(work, open);
     return searchPassages(work.tx, words, filter, limit + 1, after);
   };
   const { items: found, nextCursor } = toPage(await find(), limit, ({ session }) => keyOf(session));
@@ -105,9 +104,14 @@ async function erase(work: Work, person: Person, id: string): Promise<string | u
 
 export const sessionRoutes = (context: Context) =>
   newRouter()
-    .openapi(list, async (c) =>
-      c.json(await asCaller(context, c, (work, { person }) => findSessions(work, person, c.req.valid('query'))), 200),
-    )
+    .openapi(list, async (c) => {
+      const query = c.req.valid('query');
+      const { person } = c.var.caller;
+      // By itself, as it locks sessions that may be running, which must not wait for the search.
+      if (query.q && !query.cursor)
+        await asCaller(context, c, async (work) => indexSessions(work, await sessionsOpenTo(work, person)));
+      return c.json(await lookUp(context, (work) => findSessions(work, person, query)), 200);
+    })
     .openapi(create, async (c) => {
       const summary = await asCaller(context, c, async (work, { person }) =>
         summaryOf(work, (await startSession(work, person, newId('ses'), c.req.valid('json').repo)).row),

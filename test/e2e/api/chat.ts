@@ -89,6 +89,24 @@ export function chatTests(stack) {
     expect(stack.model.requestsWith('only once')).toHaveLength(1);
   });
 
+  test('a watcher that missed several turns gets each answer once', async () => {
+    const { sessionId } = await stack.api.chat({ text: 'before' });
+    const watch = async (headers) =>
+      stack.api.eventsOf(await stack.api.request('GET', `chat/${sessionId}`, undefined, headers));
+    const [{ eventId }] = (await watch({})).events;
+    for (const text of ['missed', 'missed too']) await stack.api.chat({ text, sessionId });
+    expect((await watch({ 'last-event-id': eventId })).answers).toEqual(['Echo: missed', 'Echo: missed too']);
+  });
+
+  test('a key that is used again loses no other message, and undoes no /new', async () => {
+    const key = { 'idempotency-key': 'k3' };
+    const { sessionId } = await stack.api.chat({ text: 'this' }, key);
+    expect((await stack.api.chat({ text: 'that', sessionId }, key)).answers).toEqual(['Echo: that']);
+    const fresh = await stack.api.chat({ text: '/new', sessionId }, key);
+    expect(fresh.sessionId).not.toBe(sessionId);
+    expect((await stack.api.chat({ text: '/new', sessionId }, key)).sessionId).toBe(fresh.sessionId);
+  });
+
   test('an approval ends the stream, and pressing its button goes on', async () => {
     stack.model.on('touch it', steps(bash('touch made'), { text: 'Touched.' }));
     const asked = await stack.api.chat({ text: 'touch it' });
