@@ -1,11 +1,12 @@
 // How each step of the set-up goes: ask, check, then save. So Ctrl-C keeps the finished steps and nothing of the rest.
 import { cancel, confirm, isCancel, log, password, select, text } from '@clack/prompts';
+import stringWidth from 'string-width';
 import { UserError } from '../../base/log.ts';
 import { INTERRUPTED } from '../chat/terminal.ts';
 import { tidy } from '../config.ts';
 import { type Check, type Finding, hasFailed, runChecks, type Setup } from '../doctor/check.ts';
 import { withProgress } from '../progress.ts';
-import type { Draft, Values } from './draft.ts';
+import { type Draft, holdsPassword, type Values } from './draft.ts';
 
 export async function answer<Value>(prompt: Promise<Value>): Promise<Exclude<Value, symbol>> {
   const value = await prompt;
@@ -20,7 +21,17 @@ const required = (typed = '') => (typed.trim() ? undefined : 'This is needed. Ct
 
 export async function askText(message: string, defaultValue?: string): Promise<string> {
   const validate = defaultValue ? undefined : required;
-  return String(tidy(await answer(text({ message, defaultValue, placeholder: defaultValue, validate }))) ?? '');
+  const typed = await answer(text({ message, defaultValue, placeholder: defaultValue, validate }));
+  if (holdsPassword(typed)) retract(typed);
+  return String(tidy(typed) ?? '');
+}
+
+/** Takes the answer that was just given off the screen, and so out of the scrollback. */
+function retract(typed: string): void {
+  const { stdout } = process;
+  stdout.moveCursor(0, -Math.ceil(stringWidth(`│  ${typed}`) / stdout.columns));
+  stdout.clearScreenDown();
+  log.message(typed.replace(/(?<=:\/\/)[^/]*@/g, '•••@'), { spacing: 0 });
 }
 
 /** Offers the value that there is, if any, without showing it. */

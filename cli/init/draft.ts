@@ -19,6 +19,9 @@ const YAML_SETTINGS = ['PATCHBAY_MODEL', 'PATCHBAY_REPOS', 'PATCHBAY_ADMINS'];
 
 export const entriesOf = (value: unknown) => listOf(z.coerce.string()).safeParse(value).data ?? [String(value)];
 
+/** A token may stand where a URL has its user's name. */
+export const holdsPassword = (text: string) => /https?:\/\/[^/,]*@/i.test(text);
+
 const withSchema = (yaml: string) =>
   yaml.includes('yaml-language-server:')
     ? yaml
@@ -71,7 +74,7 @@ export class Draft {
     return [...new Set([...entriesOf((await this.saved(name))?.value ?? []), ...entries])];
   }
 
-  /** A setting stays in the file that has it. */
+  /** A setting stays in the file that has it, unless it now holds a password. */
   async with(values: Values): Promise<Draft> {
     let draft: Draft = this;
     for (const [name, value] of Object.entries(values)) {
@@ -79,10 +82,10 @@ export class Draft {
       const saved = await draft.saved(name);
       const text = [value].flat().join(',');
       if (saved && [saved.value].flat().join(',') === text) continue;
-      draft =
-        (saved?.file ?? (YAML_SETTINGS.includes(name) ? YAML_FILE : ENV_FILE)) === ENV_FILE
-          ? draft.withVariable(name, text)
-          : draft.withKey(saved?.keys ?? path, /^(0|[1-9]\d{0,8})$/.test(text) && !secret ? Number(text) : value);
+      const file = saved?.file ?? (YAML_SETTINGS.includes(name) ? YAML_FILE : ENV_FILE);
+      if (file === YAML_FILE && !holdsPassword(text))
+        draft = draft.withKey(saved?.keys ?? path, /^(0|[1-9]\d{0,8})$/.test(text) && !secret ? Number(text) : value);
+      else draft = (saved?.keys ? draft.withKey(saved.keys, null) : draft).withVariable(name, text);
     }
     const env = Object.fromEntries(Object.entries(this.env).filter(([name]) => !(name in values)));
     return new Draft(this.home, env, draft.files, this.#onDisk);

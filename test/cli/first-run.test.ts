@@ -144,6 +144,24 @@ describe.runIf(hasProgram('tmux')).concurrent('init in a terminal', () => {
     },
   );
 
+  test('a password in a repo’s URL leaves the screen, and is saved only in .env', SLOW, async (context) => {
+    const { env, read } = await newUser({
+      '.patchbay/.env': `ANTHROPIC_API_KEY=${MODEL_KEY}\n`,
+      '.patchbay/config.yaml': `# Ours\nrepos: [${repo}]\ncapacity: 3\n`,
+    });
+    const address = `http://ada:${'secret-'.repeat(20)}@127.0.0.1:${await freePort()}/other.git`;
+    const { answer, screen } = open(['init'], env, context);
+    await answer('The model is anthropic', 'n');
+    await answer('Add another repo', 'y');
+    await answer('Which repo', address, 'Enter');
+    await answer('What now', 'Down', 'Down', 'Enter');
+    await answer('Where will you talk');
+    expect(screen()).toMatch(/Which repo[^\n]*\n│ +http:\/\/•••@127/);
+    expect(screen() + read('config.yaml')).not.toContain('secret-');
+    expect(read('.env')).toContain(`PATCHBAY_REPOS=${repo},${address}\n`);
+    expect(parse(read('config.yaml'))).toEqual({ repos: null, capacity: 3 });
+  });
+
   test('a saved key is not replaced without a yes, and Ctrl-C at a question leaves', SLOW, async (context) => {
     const saved = '# mine\nANTHROPIC_API_KEY=an-older-key\n';
     const { env, home, read } = await newUser({ '.patchbay/.env': saved });
