@@ -59,8 +59,6 @@ export function count(typed: string): number {
   return Number(typed);
 }
 
-export const commaList = (typed: string) => typed.split(/[\s,]+/).filter(Boolean);
-
 /** An option that was given as "" clears its field. */
 export const clearable = (typed: string | undefined) => (typed === '' ? null : typed);
 

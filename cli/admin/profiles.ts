@@ -1,8 +1,9 @@
 import type { Command } from 'commander';
+import { commaList } from '../../protocol/api/comma-list.ts';
 import { NamedProfile } from '../../protocol/api/team/profiles.ts';
 import { Effort } from '../../protocol/profiles.ts';
 import { ask, listOf, pathOf, send } from './client.ts';
-import { choiceOption, clearable, commaList, isOn, noun, ON_OFF, printing } from './command.ts';
+import { choiceOption, clearable, isOn, noun, ON_OFF, printing } from './command.ts';
 import { type Columns, done, listing, outcome, table } from './output.ts';
 
 const COLUMNS: Columns<NamedProfile> = {

@@ -1,8 +1,9 @@
 import { isAbsolute, resolve } from 'node:path';
 import type { Command } from 'commander';
+import { commaList } from '../../protocol/api/comma-list.ts';
 import { Binding, describeApprovers, Repo, RuleEffect, TeamRule } from '../../protocol/api/team/repos.ts';
 import { ask, listOf, pathOf, send, withQuery } from './client.ts';
-import { choiceArgument, choiceOption, clearable, commaList, isOn, noun, ON_OFF, printing } from './command.ts';
+import { choiceArgument, choiceOption, clearable, isOn, noun, ON_OFF, printing } from './command.ts';
 import { type Columns, done, listing, outcome, table } from './output.ts';
 
 const COLUMNS: Columns<Repo> = {

@@ -1,7 +1,8 @@
 import type { Command } from 'commander';
+import { commaList } from '../../protocol/api/comma-list.ts';
 import { Worker, type WorkerChange, WorkerCredentials } from '../../protocol/api/workers.ts';
 import { ask, listOf, pathOf, send } from './client.ts';
-import { clearable, commaList, noun, printing } from './command.ts';
+import { clearable, noun, printing } from './command.ts';
 import { named } from './named.ts';
 import { type Columns, done, listing, outcome, table, when } from './output.ts';
 

@@ -5,6 +5,8 @@ import { Id } from '../ids.ts';
 import { Mode, Person } from '../policy.ts';
 import { lineOfText, Moment, PageQuery } from './shared.ts';
 
+export const MAX_TITLE_CHARS = 80;
+
 export const SessionSummary = z.object({
   id: Id,
   title: z.string().nullable(),
@@ -57,8 +59,8 @@ export type ListedSession = z.infer<typeof ListedSession>;
 export const NewSession = z.strictObject({ repo: RepoName.optional() });
 
 export const SessionChange = z
-  .strictObject({ title: lineOfText(80), pinned: z.boolean(), archived: z.boolean() })
+  .strictObject({ title: lineOfText(MAX_TITLE_CHARS), pinned: z.boolean(), archived: z.boolean() })
   .partial();
 export type SessionChange = z.infer<typeof SessionChange>;
 
-export const ForkRequest = z.strictObject({ title: lineOfText(80).optional() });
+export const ForkRequest = z.strictObject({ title: lineOfText(MAX_TITLE_CHARS).optional() });

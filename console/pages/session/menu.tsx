@@ -1,6 +1,6 @@
 import { Archive, ArchiveRestore, Braces, FileText, GitFork, Link2, Pencil, Pin, PinOff, Trash2 } from 'lucide-react';
 import { navigate } from 'wouter/use-browser-location';
-import { type SessionChange, SessionSummary } from '../../../protocol/api/sessions.ts';
+import { MAX_TITLE_CHARS, type SessionChange, SessionSummary } from '../../../protocol/api/sessions.ts';
 import { pathOf, send, sendFor, urlOf } from '../../api/client.ts';
 import { act } from '../../api/hooks.ts';
 import { useMe } from '../../api/me.ts';
@@ -25,7 +25,7 @@ export function SessionMenu({ session }: { session: SessionSummary }) {
         onClose={close}
         onSubmit={({ text }) => change({ title: text('title') })}
       >
-        <TextField name="title" label="Title" required maxLength={200} defaultValue={title ?? ''} />
+        <TextField name="title" label="Title" required maxLength={MAX_TITLE_CHARS} defaultValue={title ?? ''} />
       </FormDialog>
     ));
   const fork = async () => navigate(`/sessions/${(await sendFor(SessionSummary, 'POST', `${path}/fork`, {})).id}`);

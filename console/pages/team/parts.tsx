@@ -9,8 +9,6 @@ import { CodeBlock } from '../../ui/code.tsx';
 import { Dialog, FormDialog, openDialog } from '../../ui/dialog.tsx';
 import { Select } from '../../ui/fields.tsx';
 
-export const itemsOf = (text: string) => text.split(/[\s,]+/).filter(Boolean);
-
 /** With the caller's role in each. */
 export const useRepos = () => useList('repos?limit=1000', Repo).data ?? [];
 

@@ -1,4 +1,5 @@
 import { FolderGit2, Hash, SlidersHorizontal, Trash2, Unlink } from 'lucide-react';
+import { commaList } from '../../../protocol/api/comma-list.ts';
 import { NamedProfile } from '../../../protocol/api/team/profiles.ts';
 import { Binding, describeApprovers, Repo, type RepoChange } from '../../../protocol/api/team/repos.ts';
 import { pathOf, send } from '../../api/client.ts';
@@ -13,7 +14,7 @@ import { Checkbox, SelectField, TextField } from '../../ui/fields.tsx';
 import { Menu } from '../../ui/menu.tsx';
 import { Empty, Page, Section } from '../../ui/page.tsx';
 import { type Column, List } from '../../ui/table.tsx';
-import { Add, AdminAdd, itemsOf, Note, openForm } from './parts.tsx';
+import { Add, AdminAdd, Note, openForm } from './parts.tsx';
 
 const addRepo = () =>
   openForm(
@@ -81,11 +82,11 @@ function RepoFields({ trusted, model, labels, approvers }: Repo) {
 
 /** Only what was changed, so that the audit log shows only that. */
 function changesTo(repo: Repo, { text, checked }: Entered): RepoChange {
-  const approvers = { named: itemsOf(text('approvers')), secondPerson: checked('second') };
+  const approvers = { named: commaList(text('approvers')), secondPerson: checked('second') };
   const entered = {
     trusted: checked('trusted'),
     model: text('model') || null,
-    labels: itemsOf(text('labels')),
+    labels: commaList(text('labels')),
     approvers: approvers.named.length > 0 || approvers.secondPerson ? approvers : null,
   };
   return Object.fromEntries(

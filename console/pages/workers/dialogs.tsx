@@ -1,3 +1,4 @@
+import { commaList } from '../../../protocol/api/comma-list.ts';
 import { Worker, type WorkerChange, WorkerCredentials } from '../../../protocol/api/workers.ts';
 import { pathOf, send, sendFor } from '../../api/client.ts';
 import { useApi } from '../../api/hooks.ts';
@@ -7,13 +8,11 @@ import { CodeBlock } from '../../ui/code.tsx';
 import { confirmThen, Dialog, type Entered, FormDialog, openDialog } from '../../ui/dialog.tsx';
 import { TextField } from '../../ui/fields.tsx';
 
-const wordsOf = (text: string) => text.split(/[\s,]+/).filter(Boolean);
-
 function changeOf({ text }: Entered): WorkerChange {
-  const repos = wordsOf(text('repos'));
+  const repos = commaList(text('repos'));
   return {
     name: text('name'),
-    labels: wordsOf(text('labels')),
+    labels: commaList(text('labels')),
     allowedRepos: repos.length > 0 ? repos : null,
     ownerId: text('owner') || null,
   };

@@ -1,4 +1,5 @@
 import { Cpu, Pencil, Trash2 } from 'lucide-react';
+import { commaList } from '../../../../protocol/api/comma-list.ts';
 import { NamedProfile } from '../../../../protocol/api/team/profiles.ts';
 import { Effort } from '../../../../protocol/profiles.ts';
 import { pathOf, send } from '../../../api/client.ts';
@@ -11,7 +12,7 @@ import { Checkbox, SelectField, TextField } from '../../../ui/fields.tsx';
 import { Menu } from '../../../ui/menu.tsx';
 import { Empty, Section } from '../../../ui/page.tsx';
 import { type Column, List } from '../../../ui/table.tsx';
-import { AdminAdd, itemsOf, Note, openForm } from '../parts.tsx';
+import { AdminAdd, Note, openForm } from '../parts.tsx';
 
 function editProfile(taken: NamedProfile[], profile?: NamedProfile) {
   openForm(
@@ -28,7 +29,7 @@ function editProfile(taken: NamedProfile[], profile?: NamedProfile) {
           model: text('model') || null,
           effort: text('effort') || null,
           smallModel: text('smallModel') || null,
-          fallbacks: text('fallbacks') ? itemsOf(text('fallbacks')) : null,
+          fallbacks: text('fallbacks') ? commaList(text('fallbacks')) : null,
           textOnly: checked('textOnly') || null,
         });
       },
