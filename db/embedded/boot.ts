@@ -19,6 +19,8 @@ const SETTINGS = [
 
 /** V8's optimising compiler would spend hundreds of megabytes on PostgreSQL's code. */
 const BASELINE_COMPILER_ONLY = ['--liftoff-only', '--no-wasm-tier-up', '--no-wasm-dynamic-tiering'];
+/** Most of that code never runs, and need not even be checked. */
+const ON_FIRST_USE = '--wasm-lazy-validation';
 
 interface NodeFileSystem {
   NODEFS: {
@@ -71,7 +73,7 @@ async function plantSeed(folder: string, dataDir: string, marker: string): Promi
 }
 
 export async function bootPglite(folder: string): Promise<PGlite> {
-  for (const flag of BASELINE_COMPILER_ONLY) setFlagsFromString(flag);
+  for (const flag of [...BASELINE_COMPILER_ONLY, ON_FIRST_USE]) setFlagsFromString(flag);
   const dataDir = join(folder, 'postgres');
   // Only this marker ever licenses deleting the data: it shows that a first boot was cut short.
   const marker = join(folder, 'unfinished');
