@@ -29,7 +29,7 @@ const gateway = await startBareGateway({ databaseUrl, members: MEMBER.id });
 const admin = gateway.api;
 const member = await signIn(
   gateway.url,
-  (await gateway.context.db.query((tx) => newSignInLink(tx, MEMBER, gateway.url))).url,
+  (await gateway.context.db.query((tx) => newSignInLink({ tx, context: gateway.context }, MEMBER, gateway.url))).url,
 );
 
 /** Repeats the first turn of a session until its log is this long. */

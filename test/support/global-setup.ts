@@ -1,5 +1,5 @@
 // What a whole test run shares: one scratch folder, and one PostgreSQL server if any test asks for it.
-import { rmSync } from 'node:fs';
+import { rm } from 'node:fs/promises';
 import { sendJson, serveOnLoopback } from './loopback.ts';
 import { startCluster } from './postgres-cluster.ts';
 import { scratchFolder } from './scratch.ts';
@@ -23,6 +23,7 @@ export default async function setup({ provide }) {
   return async () => {
     await desk.close();
     await (await cluster?.catch(() => undefined))?.stop();
-    rmSync(scratch, { recursive: true, force: true, maxRetries: 3 });
+    // Blocking here would run out vitest's timer on the last test process, which has long since exited.
+    await rm(scratch, { recursive: true, force: true, maxRetries: 3 });
   };
 }
