@@ -74,7 +74,13 @@ function soundRun(platform = 'slack') {
 
 const set = Object.assign;
 const repeatAnswer = ({ talk }) => talk.shown.splice(2, 0, { ...talk.shown[1], id: 'again' });
-const loseAttempt = ({ talk }) => set(talk.states[3], { status: 'queued', resumes: 1 });
+const loseAttempt = ({ talk }, attempt = 3) =>
+  talk.states.splice(
+    3,
+    0,
+    { ...talk.states[3], status: 'queued', resumes: 1 },
+    { ...talk.states[2], attempt, resumes: 1 },
+  );
 
 const DOCTORED = {
   'commit-then-acknowledge': {
@@ -189,6 +195,12 @@ test('only its own worker’s death excuses a lost attempt', () => {
     return violationsIn(parts.run).length;
   };
   expect(['worker1', 'worker2'].map(problemsAfterKilling)).toEqual([0, 1]);
+});
+
+test('an attempt that is taken up again was not lost', () => {
+  const parts = soundRun();
+  loseAttempt(parts, 2);
+  expect(violationsIn(parts.run)).toEqual([]);
 });
 
 test('a run with little traffic falls short', () => {

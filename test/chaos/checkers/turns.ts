@@ -38,6 +38,11 @@ export const attemptsOutliveGateways = inEach(function* (conversation, { blows }
   for (const [running, next] of pairs(conversation.states)) {
     if (running.status !== 'running' || next.turn !== running.turn || next.resumes <= running.resumes) continue;
     const { turn, attempt, worker } = running;
+    // A worker that is back in time carries on with the same attempt.
+    const successor = conversation.states
+      .slice(conversation.states.indexOf(next))
+      .find(({ status }) => status === 'running');
+    if (successor?.turn !== turn || successor.attempt === attempt) continue;
     const wasBegun = conversation.events.some(
       (event) => event.turn === turn && event.attempt === attempt && event.type !== 'user',
     );
