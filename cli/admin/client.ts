@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { MINUTE_MS } from '../../base/clock.ts';
+import type { Answer } from '../../base/http.ts';
 import { UserError } from '../../base/log.ts';
 import { pageOf } from '../../protocol/api/shared.ts';
 import { cannotReach, errorIn, fetchApi, findGateway, type Gateway, OTHER_VERSION } from '../api-client.ts';
@@ -26,30 +27,25 @@ export function withQuery(path: string, query: Query): string {
 
 let found: Promise<Gateway> | undefined;
 
-async function request(method: Method, path: string, body: unknown): Promise<Response> {
+async function request(method: Method, path: string, body: unknown): Promise<Answer> {
   found ??= findGateway(homePath(process.env));
   const gateway = await found;
   const content =
     body === undefined ? {} : { headers: { 'content-type': 'application/json' }, body: JSON.stringify(body) };
   const init = { method, ...content, signal: AbortSignal.timeout(TIMEOUT_MS) };
   const response = await fetchApi(gateway, path, init).catch((error) => {
-    throw new UserError(cannotReach(gateway, error));
+    throw new UserError(cannotReach(gateway, init.signal.reason ?? error));
   });
   if (!response.ok) throw await errorIn(response, gateway);
   return response;
 }
 
 export async function send(method: Method, path: string, body?: unknown): Promise<void> {
-  await (await request(method, path, body)).body?.cancel();
+  await (await request(method, path, body)).text();
 }
 
 /** As `send`, for when the answer matters. */
-export async function ask<Answer>(
-  schema: z.ZodType<Answer>,
-  method: Method,
-  path: string,
-  body?: unknown,
-): Promise<Answer> {
+export async function ask<Said>(schema: z.ZodType<Said>, method: Method, path: string, body?: unknown): Promise<Said> {
   const parsed = schema.safeParse(await (await request(method, path, body)).json().catch(() => undefined));
   if (!parsed.success) throw new UserError(`${OTHER_VERSION}\n${z.prettifyError(parsed.error)}`);
   return parsed.data;

@@ -1,10 +1,11 @@
-import { EventSourceParserStream } from 'eventsource-parser/stream';
+import { createParser, type EventSourceMessage } from 'eventsource-parser';
 import { ZodError } from 'zod';
 import { pause, SECOND_MS } from '../../base/clock.ts';
+import type { Answer } from '../../base/http.ts';
 import { UserError } from '../../base/log.ts';
 import { ChatEvent, type ChatRequest } from '../../protocol/api/chat.ts';
 import { newId } from '../../protocol/ids.ts';
-import { cannotReach, errorIn, fetchApi, type Gateway, OTHER_VERSION } from '../api-client.ts';
+import { cannotReach, errorIn, fetchApi, type Gateway, OTHER_VERSION, type Sending } from '../api-client.ts';
 
 export type ChatResult = Extract<ChatEvent, { type: 'result' }>;
 
@@ -13,6 +14,16 @@ type ClientOptions = Gateway & { repo: string | undefined };
 const RETRY_MS = SECOND_MS / 2;
 const CHECK_MS = 30 * SECOND_MS;
 const GIVE_UP_MS = 120 * SECOND_MS;
+
+async function* eventsOf({ body }: Answer): AsyncGenerator<EventSourceMessage> {
+  const events: EventSourceMessage[] = [];
+  const parser = createParser({ onEvent: (event) => events.push(event) });
+  const decoder = new TextDecoder();
+  for await (const chunk of body) {
+    parser.feed(decoder.decode(chunk, { stream: true }));
+    yield* events.splice(0);
+  }
+}
 
 /** The chat API, carrying on through a gateway's restart without losing or repeating anything. */
 export class ChatClient {
@@ -27,7 +38,7 @@ export class ChatClient {
   /** Fails now, before the user has typed a message for nothing. */
   async check(): Promise<void> {
     try {
-      await (await this.#fetch('me', { signal: AbortSignal.timeout(CHECK_MS) })).cancel();
+      await (await this.#fetch('me', { signal: AbortSignal.timeout(CHECK_MS) })).text();
     } catch (error) {
       throw error instanceof UserError ? error : this.#unreachable(error);
     }
@@ -44,8 +55,7 @@ export class ChatClient {
         const response = await (lastId === undefined
           ? this.#fetch('chat', { method: 'POST', headers, body })
           : this.#fetch(`chat/${encodeURIComponent(this.sessionId ?? '')}`, { headers: { 'last-event-id': lastId } }));
-        const stream = response.pipeThrough(new TextDecoderStream()).pipeThrough(new EventSourceParserStream());
-        for await (const { id, data } of stream) {
+        for await (const { id, data } of eventsOf(response)) {
           const event = ChatEvent.parse(JSON.parse(data));
           lastId = id ?? lastId;
           lostAt = undefined;
@@ -70,15 +80,15 @@ export class ChatClient {
     this.exchange({ text: '/stop' }, () => {}).catch(() => {});
   }
 
-  download(fileId: string): Promise<ReadableStream<Uint8Array>> {
-    return this.#fetch(`files/${fileId}`, {});
+  async download(fileId: string): Promise<Answer['body']> {
+    return (await this.#fetch(`files/${fileId}`, {})).body;
   }
 
-  async #fetch(path: string, init: RequestInit): Promise<ReadableStream<Uint8Array<ArrayBuffer>>> {
+  async #fetch(path: string, init: Sending): Promise<Answer> {
     const response = await fetchApi(this.#options, path, init);
-    if (response.status >= 500) throw new Error(`HTTP ${response.status}`);
-    if (response.ok && response.body) return response.body;
-    throw await errorIn(response, this.#options);
+    if (response.ok) return response;
+    const refusal = await errorIn(response, this.#options);
+    throw response.status >= 500 ? new Error(`HTTP ${response.status}`) : refusal;
   }
 
   #unreachable(error: unknown): UserError {

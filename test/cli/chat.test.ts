@@ -1,7 +1,8 @@
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { bash, gate, steps } from '../fakes/model/index.ts';
+import { ADMIN_TOKEN } from '../support/api.ts';
 import { hasProgram } from '../support/needs.ts';
-import { scratchFolder } from '../support/scratch.ts';
+import { scratchFolder, writeFiles } from '../support/scratch.ts';
 import { startStack } from '../support/stack.ts';
 import { until } from '../support/until.ts';
 import { inTerminal, patchbay } from './patchbay.ts';
@@ -70,6 +71,16 @@ describe.concurrent('from a script', () => {
     [['-p', 'hi', '--repo', 'other'], {}, /No worker has a repo named other/],
   ])('bad input %# is explained', async (args, options, message) => {
     expect(await chat(args, options)).toEqual({ code: 1, stdout: '', stderr: expect.stringMatching(message) });
+  });
+
+  test.each([
+    ['.env', 'PATCHBAY_ADMIN_TOKEN=wrong\n', /refused the token/],
+    ['config.yaml', 'Admin_Token: wrong\n', /refused the token/],
+    ['.env', 'PATCHBAY_GATEWAY_URL=http://localhost.invalid\n', /would travel to localhost.invalid unencrypted/],
+  ])('%s with %j beats what the last gateway left in the home', async (name, text, message) => {
+    const home = scratchFolder('home');
+    writeFiles(home, { 'gateway-url': stack.url, 'admin-token': ADMIN_TOKEN, [name]: text });
+    expect((await chat([], { env: { PATCHBAY_HOME: home } })).stderr).toMatch(message);
   });
 
   test('a wrong token or a missing gateway is explained', async () => {
