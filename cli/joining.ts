@@ -4,8 +4,8 @@ import { readFileSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { tunnels } from '../base/http.ts';
 import { messageOf, UserError } from '../base/log.ts';
+import { localUrl } from '../gateway/address.ts';
 import type { GatewayAddress } from '../worker/link/link.ts';
-import { localUrl } from './address.ts';
 import { refuseCleartext } from './cleartext.ts';
 import type { Config } from './config.ts';
 

@@ -18,7 +18,7 @@ function runOn(pg: PGlite): Run {
     const chunks: Buffer[] = [];
     // Copied, because each is a view of PostgreSQL's own buffer.
     await pg.execProtocolRawStream(message, { syncToFs: false, onRawData: (bytes) => chunks.push(Buffer.from(bytes)) });
-    return Buffer.concat(chunks);
+    return chunks.length === 1 ? (chunks[0] as Buffer) : Buffer.concat(chunks);
   }
 
   async function prepare(text: string) {

@@ -22,11 +22,11 @@ export function executeMessage({ name, columnTypes }: Statement, params: unknown
   const values = params.map((param) => (param === null || Buffer.isBuffer(param) ? param : String(param)));
   const fixedBytes = 12 + name.length + 2 * columnTypes.length;
   const length = values.reduce((sum, value) => sum + 6 + Buffer.byteLength(value ?? ''), fixedBytes);
-  const message = Buffer.alloc(1 + length + EXECUTE_AND_SYNC.length);
+  const message = Buffer.allocUnsafe(1 + length + EXECUTE_AND_SYNC.length);
   message[0] = BIND;
   message.writeInt32BE(length, 1);
-  // A zero on each side of the name: the unnamed portal, and the name's end.
-  let at = 7 + message.write(name, 6);
+  // The portal's name, which is empty, and the statement's.
+  let at = 5 + message.write(`\0${name}\0`, 5);
   const writeFormats = (areBinary: boolean[]) => {
     at = message.writeUInt16BE(areBinary.length, at);
     for (const isBinary of areBinary) at = message.writeUInt16BE(Number(isBinary), at);

@@ -79,6 +79,7 @@ describe.concurrent('getting Patchbay', { tags: ['slow'], timeout: 400_000 }, ()
     const prefix = scratchFolder('prefix');
     await npm(prefix, 'install', '--global', '--prefix', prefix, join(clone, tarball));
     await expectMainJob(join(prefix, 'bin/patchbay'));
+    expect(Number.parseInt((await run('du', ['-sm', prefix])).stdout, 10)).toBeLessThan(200);
     const notices = readFileSync(join(prefix, 'lib/node_modules/patchbay/dist/THIRD-PARTY-NOTICES.txt'), 'utf8');
     expect(notices).toMatch(/^hono [\d.]+ \(MIT\)\n\nMIT License/m);
   });
