@@ -12,6 +12,9 @@ const LEASE_MS = 7 * SECOND_MS;
 const RENEW_MS = 2 * SECOND_MS;
 const RETRY_MS = SECOND_MS;
 
+/** The lease is given up before it can have passed to anyone else, even if the database stops answering. */
+const giveUpAt = (askedAt: number) => askedAt + LEASE_MS - RENEW_MS;
+
 const leaseOf = ({ platform }: Adapter) => `bot:${platform}`;
 /** The home's lock proves that its last process is gone, so a restart need not wait for its own lease. */
 const holderOf = ({ peers, id }: Context) => peers?.leaseHolder ?? id;
@@ -55,8 +58,15 @@ async function serve(context: Context, adapter: Adapter, leasedAt: number): Prom
     tenure.abort();
   };
   for (const signal of [lease.signal, stopping]) signal.addEventListener('abort', end);
-  const keeping = db.shared && keepLease(() => hold(context, adapter), lease, leasedAt);
-  const courier = new Courier(context, adapter, tenure.signal);
+  const term = { endsAt: db.shared ? giveUpAt(leasedAt) : Number.POSITIVE_INFINITY };
+  const keeping = db.shared && keepLease(() => hold(context, adapter), lease, term);
+  const courier = new Courier(context, adapter, {
+    signal: tenure.signal,
+    isOver() {
+      if (performance.now() >= term.endsAt) lease.abort();
+      return tenure.signal.aborted;
+    },
+  });
   try {
     if (db.shared) log.info(`Running the ${platform} bot`);
     bots.add(platform);
@@ -74,11 +84,9 @@ async function serve(context: Context, adapter: Adapter, leasedAt: number): Prom
   await keeping;
 }
 
-/** Gives the lease up before it can have passed to anyone else, even if the database stops answering. */
-async function keepLease(renew: () => Promise<boolean | undefined>, lease: AbortController, leasedAt: number) {
-  const expiryFrom = (askedAt: number) =>
-    setTimeout(() => lease.abort(), Math.max(0, askedAt + LEASE_MS - RENEW_MS - performance.now()));
-  let expiry = expiryFrom(leasedAt);
+async function keepLease(renew: () => Promise<boolean | undefined>, lease: AbortController, term: { endsAt: number }) {
+  const expire = () => setTimeout(() => lease.abort(), Math.max(0, term.endsAt - performance.now()));
+  let expiry = expire();
   let held: boolean | undefined = true;
   while (!lease.signal.aborted) {
     await pause(held ? RENEW_MS : RETRY_MS / 2, lease.signal);
@@ -87,7 +95,8 @@ async function keepLease(renew: () => Promise<boolean | undefined>, lease: Abort
     if (held === false) lease.abort();
     if (!held) continue;
     clearTimeout(expiry);
-    expiry = expiryFrom(askedAt);
+    term.endsAt = giveUpAt(askedAt);
+    expiry = expire();
   }
   clearTimeout(expiry);
 }

@@ -21,11 +21,18 @@ const looksLike = (live: Live, shown: Live | undefined) =>
   live === shown ||
   (live.thinking !== undefined && isDeepStrictEqual({ ...live, thinking: '' }, { ...shown, thinking: '' }));
 
+/** This gateway's time as the one that runs the bot. */
+export interface Tenure {
+  signal: AbortSignal;
+  /** By the clock. After a freeze, other work can run before the timer that aborts the signal. */
+  isOver(): boolean;
+}
+
 export class Lane {
   readonly #context: Context;
   readonly #adapter: Adapter;
   readonly #conversationId: string;
-  readonly #signal: AbortSignal;
+  readonly #tenure: Tenure;
   readonly #onIdle: () => void;
   #running: Promise<void> | undefined;
   #timer: NodeJS.Timeout | undefined;
@@ -39,11 +46,11 @@ export class Lane {
   #nextPreviewAt = performance.now() + FIRST_PREVIEW_MS;
   #previewFadesAt = NEVER;
 
-  constructor(context: Context, adapter: Adapter, conversationId: string, signal: AbortSignal, onIdle: () => void) {
+  constructor(context: Context, adapter: Adapter, conversationId: string, tenure: Tenure, onIdle: () => void) {
     this.#context = context;
     this.#adapter = adapter;
     this.#conversationId = conversationId;
-    this.#signal = signal;
+    this.#tenure = tenure;
     this.#onIdle = onIdle;
   }
 
@@ -67,11 +74,11 @@ export class Lane {
   }
 
   async #drain(): Promise<void> {
-    while (!this.#signal.aborted && this.#nextAt() <= performance.now()) {
+    while (!this.#tenure.isOver() && this.#nextAt() <= performance.now()) {
       try {
         await (this.#messagesDue ? this.#deliverOldest() : this.#preview());
       } catch (err) {
-        if (!this.#signal.aborted)
+        if (!this.#tenure.isOver())
           this.#context.log.error({ err, conversationId: this.#conversationId }, 'Delivery failed');
         this.#messagesDue = true;
         this.#quietUntil = performance.now() + AFTER_FAILURE_MS;
@@ -80,7 +87,7 @@ export class Lane {
   }
 
   #rest(): void {
-    if (this.#signal.aborted) return;
+    if (this.#tenure.isOver()) return;
     const now = performance.now();
     const at = Math.min(this.#nextAt(), this.#quietUntil > now ? this.#quietUntil : NEVER);
     if (at !== NEVER) this.#timer = setTimeout(() => this.wake(), Math.max(0, at - now));
@@ -111,7 +118,7 @@ export class Lane {
     // A message can close the preview or push it off the screen, so the next one starts afresh.
     this.#slot = undefined;
     this.#shown = undefined;
-    const sent = await deliver(this.#context, this.#adapter, { ...row, unsure }, this.#signal);
+    const sent = await deliver(this.#context, this.#adapter, { ...row, unsure }, this.#tenure.signal);
     if (next || !sent) this.#messagesDue = true;
     this.#doubtedId = undefined;
     // Its signal says so too, but can be lost.
@@ -126,7 +133,7 @@ export class Lane {
       this.#slot = previewSlot(this.#context, conversationId, conversation?.preview ?? null);
     }
     const live = board.get(conversationId);
-    if (!live || this.#messagesDue) return;
+    if (!live || this.#messagesDue || this.#tenure.isOver()) return;
     try {
       const {
         shown,
