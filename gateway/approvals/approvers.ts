@@ -8,7 +8,9 @@ import type { Session } from '../sessions/session.ts';
 import { Setting } from '../settings/setting.ts';
 
 /** By repo. Without one, members approve their own turns. */
-export const APPROVERS = new Setting('approvers', z.object({ named: z.array(z.string()), secondPerson: z.boolean() }));
+export const APPROVERS = new Setting('approvers', z.object({ named: z.array(z.string()), secondPerson: z.boolean() }), {
+  byRepo: true,
+});
 
 const ruleFor = ({ row, work }: Session, ask: Ask) =>
   ask.kind === 'tool' ? APPROVERS.get(work, row.repo ?? '') : undefined;

@@ -5,7 +5,9 @@ import type { Work } from '../sessions/work.ts';
 import { Setting } from '../settings/setting.ts';
 
 /** By name. A path means something on one worker only. */
-export const ADDED_REPOS = new Setting('repo', z.object({ source: z.string(), workerId: z.string().optional() }));
+export const ADDED_REPOS = new Setting('repo', z.object({ source: z.string(), workerId: z.string().optional() }), {
+  byRepo: true,
+});
 
 export async function withAddedRepos(work: Work, workerId: string, info: WorkerInfo): Promise<WorkerInfo> {
   const own = info.repos.filter((name) => !info.added.includes(name));

@@ -12,7 +12,7 @@ import { labelsOf, statusOf, workersInService } from './presence.ts';
 import type { WorkerLink } from './worker-link.ts';
 
 /** By repo: the labels that a worker must have to be given its sessions. */
-export const REPO_LABELS = new Setting('repoLabels', z.array(Label));
+export const REPO_LABELS = new Setting('repoLabels', z.array(Label), { byRepo: true });
 
 /** How long a turn is left for a better worker on another gateway, which may have just died. */
 const YIELD_MS = SECOND_MS;

@@ -11,13 +11,13 @@ export const BINDINGS = new Setting('binding', z.string());
 export const PROFILES = new Setting('profile', Profile);
 
 /** The model or profile of a repo's sessions that have chosen none. It comes before the profile named `default`. */
-export const REPO_MODELS = new Setting('repoModel', z.string());
+export const REPO_MODELS = new Setting('repoModel', z.string(), { byRepo: true });
 
 export const PLUGINS = new Setting('plugin', Plugin);
 
 /** Admins' rules, by repo. Those under `EVERY_REPO` hold everywhere. */
-export const RULES = new Setting('rules', Rules);
+export const RULES = new Setting('rules', Rules, { byRepo: true });
 export const EVERY_REPO = '*';
 
 /** Repos whose own hooks, MCP servers and allow rules count. */
-export const TRUSTED = new Setting('trusted', z.literal(true));
+export const TRUSTED = new Setting('trusted', z.literal(true), { byRepo: true });

@@ -1,6 +1,7 @@
 // What a team changes as it goes. Every turn reads these, so each gateway keeps a copy until a signal outdates it.
 import type { z } from 'zod';
 import { lockSettings, readSettings, writeSetting } from '../../db/queries/settings.ts';
+import { RepoName } from '../../protocol/frames.ts';
 import type { Work } from '../sessions/work.ts';
 
 type Values = ReadonlyMap<string, unknown>;
@@ -26,10 +27,13 @@ export class SettingsCache {
 export class Setting<Value> {
   readonly #kind: string;
   readonly #schema: z.ZodType<Value>;
+  readonly #byRepo: boolean;
   /** Transactions that have written this kind, and must neither read nor fill the cache. */
   readonly #writers = new WeakSet<Work>();
 
-  constructor(kind: string, schema: z.ZodType<Value>) {
+  /** With `byRepo`, each name is a repo's, and the audit log files the change under it. */
+  constructor(kind: string, schema: z.ZodType<Value>, { byRepo = false } = {}) {
+    this.#byRepo = byRepo;
     this.#kind = kind;
     this.#schema = schema;
   }
@@ -51,8 +55,9 @@ export class Setting<Value> {
     await lockSettings(work.tx, this.#kind);
     const value = change(await this.get(work, name));
     await writeSetting(work.tx, this.#kind, name, value);
+    const repo = this.#byRepo && RepoName.safeParse(name).success ? name : null;
     if (work.actor)
-      work.audit({ action: 'changed', person: work.actor, detail: { [this.#kind]: name, to: value ?? null } });
+      work.audit({ action: 'changed', person: work.actor, repo, detail: { [this.#kind]: name, to: value ?? null } });
     work.signal({ type: 'settings', kind: this.#kind });
   }
 
