@@ -1,11 +1,15 @@
 import { once } from 'node:events';
 import { setImmediate } from 'node:timers/promises';
 import { expect, test, vi } from 'vitest';
+import { findConversation } from '../db/queries/conversations.ts';
+import { holdLease } from '../db/queries/leases.ts';
 import { liveOf } from '../test/contract/stub-host.ts';
 import { startBareGateway } from '../test/support/bare-gateway.ts';
 import { createPostgresDatabase, hasPostgres } from '../test/support/postgres.ts';
 import { until } from '../test/support/until.ts';
 import { runBot } from './bot.ts';
+import { previewSlot } from './outbox/deliver.ts';
+import { transact } from './sessions/transact.ts';
 
 test.runIf(hasPostgres)('a gateway that wakes after its bot’s lease ran out shows nothing more', async () => {
   const gateway = await startBareGateway({ databaseUrl: await createPostgresDatabase() });
@@ -30,4 +34,16 @@ test.runIf(hasPostgres)('a gateway that wakes after its bot’s lease ran out sh
   clock.mockRestore();
   await Promise.all([gateway.close(), running]);
   expect(seen).toEqual({ shown: 'before', runsBot: false });
+});
+
+test.runIf(hasPostgres)('a note of a preview is not saved once the bot has passed on', async ({ onTestFinished }) => {
+  const { context, close } = await startBareGateway({ databaseUrl: await createPostgresDatabase() });
+  onTestFinished(close);
+  const place = { id: 'chat:1', private: true };
+  await transact(context, (work) => work.newSession(place.id, { id: 'chat:ann', name: 'Ann' }, place));
+  const slot = previewSlot(context, place.id, null);
+  await slot.save('in time');
+  await context.db.query((tx) => holdLease(tx, 'bot:chat', 'gw_other', 60_000));
+  await slot.save('too late');
+  expect(await context.db.query((tx) => findConversation(tx, place.id))).toMatchObject({ preview: 'in time' });
 });

@@ -4,6 +4,7 @@ import type { Adapter } from '../adapters/adapter.ts';
 import { pause, SECOND_MS } from '../base/clock.ts';
 import { messageOf } from '../base/log.ts';
 import { holdLease, releaseLease } from '../db/queries/leases.ts';
+import { claimOnBot } from './bot-lease.ts';
 import type { Context } from './context.ts';
 import { Gatherer } from './intake/gatherer.ts';
 import { Courier } from './outbox/courier.ts';
@@ -14,10 +15,6 @@ const RETRY_MS = SECOND_MS;
 
 /** The lease is given up before it can have passed to anyone else, even if the database stops answering. */
 const giveUpAt = (askedAt: number) => askedAt + LEASE_MS - RENEW_MS;
-
-const leaseOf = ({ platform }: Adapter) => `bot:${platform}`;
-/** The home's lock proves that its last process is gone, so a restart need not wait for its own lease. */
-const holderOf = ({ peers, id }: Context) => peers?.leaseHolder ?? id;
 
 /** Runs the bot whenever this gateway can get its lease, until the gateway stops. */
 export async function runBot(context: Context, adapter: Adapter): Promise<void> {
@@ -35,15 +32,18 @@ export async function runBot(context: Context, adapter: Adapter): Promise<void> 
   if (!db.shared) return;
   await db
     .urgently(async (tx) => {
-      await releaseLease(tx, leaseOf(adapter), holderOf(context));
+      const { name, holder } = claimOnBot(context, adapter.platform);
+      await releaseLease(tx, name, holder);
       await signals.broadcast(tx, { type: 'handover' });
     })
     .catch((error) => log.warn(`Could not hand over the ${adapter.platform} bot: ${messageOf(error)}`));
 }
 
 /** Nothing, if the database did not say. */
-const hold = (context: Context, adapter: Adapter) =>
-  context.db.urgently((tx) => holdLease(tx, leaseOf(adapter), holderOf(context), LEASE_MS)).catch(() => undefined);
+function hold(context: Context, { platform }: Adapter): Promise<boolean | undefined> {
+  const { name, holder } = claimOnBot(context, platform);
+  return context.db.urgently((tx) => holdLease(tx, name, holder, LEASE_MS)).catch(() => undefined);
+}
 
 /** The lease is kept until the last send is recorded, or the next holder would send that message again. */
 async function serve(context: Context, adapter: Adapter, leasedAt: number): Promise<void> {

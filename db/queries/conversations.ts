@@ -1,7 +1,8 @@
-import { type Column, eq, sql } from 'drizzle-orm';
+import { and, type Column, eq, sql } from 'drizzle-orm';
 import type { Tx } from '../database.ts';
 import { placeholders, prepared } from '../prepared.ts';
 import { approvals, conversations, inbox, jobs, outbox, sessions } from '../schema.ts';
+import { type Claim, hasNotPassedOn } from './leases.ts';
 
 /** Stands in for the row lock of a conversation that has no row yet. Held until the transaction ends. */
 export async function lockConversationName(tx: Tx, id: string): Promise<void> {
@@ -30,8 +31,12 @@ export async function findConversation(tx: Tx, id: string) {
   return (await byId(tx, { id }))[0];
 }
 
-export async function savePreview(tx: Tx, id: string, preview: string | null): Promise<void> {
-  await tx.update(conversations).set({ preview }).where(eq(conversations.id, id));
+/** With `claim`, it does nothing once another gateway runs the bot. */
+export async function savePreview(tx: Tx, id: string, preview: string | null, claim?: Claim): Promise<void> {
+  await tx
+    .update(conversations)
+    .set({ preview })
+    .where(and(eq(conversations.id, id), claim && hasNotPassedOn(claim)));
 }
 
 export async function conversationsOf(tx: Tx, sessionId: string): Promise<string[]> {

@@ -1,7 +1,13 @@
-import { and, eq, lt, or } from 'drizzle-orm';
+import { and, eq, lt, or, sql } from 'drizzle-orm';
 import type { Tx } from '../database.ts';
 import { fromNow, now } from '../prepared.ts';
 import { leases } from '../schema.ts';
+
+export type Claim = Pick<typeof leases.$inferSelect, 'name' | 'holder'>;
+
+/** A condition for writes that must not land once the lease has passed on, however late they arrive. */
+export const hasNotPassedOn = ({ name, holder }: Claim) =>
+  sql`not exists (select from ${leases} where ${leases.name} = ${name} and ${leases.holder} <> ${holder})`;
 
 /** Takes or renews a lease. Returns false while someone else holds it. */
 export async function holdLease(tx: Tx, name: string, holder: string, lengthMs: number): Promise<boolean> {

@@ -93,12 +93,13 @@ export async function isVisible(tx: Tx, id: string, visibility: Visibility): Pro
   return rows.length > 0;
 }
 
-/** Locks sessions whose log has grown since it was last indexed for search. */
-export function claimUnindexed(tx: Tx, visibility: Visibility, limit: number): Promise<LockedSession[]> {
+/** Locks sessions whose log has grown since it was last indexed for search. Unless someone is searching, none that runs. */
+export function claimUnindexed(tx: Tx, searched: Visibility | undefined, limit: number): Promise<LockedSession[]> {
+  const resting = searched ? undefined : sql`${sessions.status} not in ('queued', 'running')`;
   return tx
     .select(withNow)
     .from(sessions)
-    .where(and(lt(sessions.indexedSeq, sessions.lastSeq), visibleTo(visibility)))
+    .where(and(lt(sessions.indexedSeq, sessions.lastSeq), visibleTo(searched ?? {}), resting))
     .orderBy(sessions.id)
     .limit(limit)
     .for('no key update', { skipLocked: true });

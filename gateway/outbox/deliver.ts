@@ -3,12 +3,14 @@ import { type Adapter, DeliveryError, type Failure, type PreviewSlot } from '../
 import { backoffMs } from '../../base/backoff.ts';
 import { DAY_MS, HOUR_MS, SECOND_MS } from '../../base/clock.ts';
 import { messageOf } from '../../base/log.ts';
+import type { Tx } from '../../db/database.ts';
 import { savePreview } from '../../db/queries/conversations.ts';
 import { type DueMessage, findByKey, markDead, postpone, saveProgress } from '../../db/queries/outbox.ts';
 import { findSessionOf } from '../../db/queries/sessions.ts';
 import type { Outgoing } from '../../protocol/chat.ts';
 import { addressOf, platformOf } from '../../protocol/ids.ts';
 import { inlineCode, literal } from '../../protocol/markdown.ts';
+import { claimOnBot } from '../bot-lease.ts';
 import type { Context } from '../context.ts';
 import { tallyOf } from '../metrics/tally.ts';
 import { isOpening, threadOpened } from '../sessions/threads.ts';
@@ -21,11 +23,17 @@ const UNCLEAR = { firstMs: SECOND_MS, maxMs: HOUR_MS, maxFailures: 15 };
 
 const UNDELIVERED = 'I could not deliver a message here';
 
-export function previewSlot({ db }: Context, conversationId: string, note: string | null): PreviewSlot {
+/** A gateway that froze in mid-call must not overwrite the note of the one that took over its bot. */
+function saveNote(context: Context, tx: Tx, conversationId: string, note: string | null): Promise<void> {
+  const claim = context.db.shared ? claimOnBot(context, platformOf(conversationId)) : undefined;
+  return savePreview(tx, conversationId, note, claim);
+}
+
+export function previewSlot(context: Context, conversationId: string, note: string | null): PreviewSlot {
   const slot = {
     note,
     async save(next: string | null) {
-      await db.query((tx) => savePreview(tx, conversationId, next));
+      await context.db.query((tx) => saveNote(context, tx, conversationId, next));
       slot.note = next;
     },
   };
@@ -80,7 +88,9 @@ export async function deliver(
       messageRef,
     } as const;
     if (preview?.note) {
-      await db.transaction((tx) => Promise.all([saveProgress(tx, progress), savePreview(tx, conversationId, null)]));
+      await db.transaction((tx) =>
+        Promise.all([saveProgress(tx, progress), saveNote(context, tx, conversationId, null)]),
+      );
     } else await db.query((tx) => saveProgress(tx, progress));
     if (progress.state === 'sent') {
       tallyOf(context).deliveries.add({ platform: adapter.platform }, (performance.now() - storedAt) / SECOND_MS);

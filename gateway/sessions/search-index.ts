@@ -31,8 +31,8 @@ export async function retitle({ row, work }: Session, title: string): Promise<vo
 }
 
 /** Returns whether there may be more to do. */
-export async function indexSessions(work: Work, visibility: Visibility = {}): Promise<boolean> {
-  const claimed = await claimUnindexed(work.tx, visibility, SESSIONS_AT_ONCE);
+export async function indexSessions(work: Work, searched?: Visibility): Promise<boolean> {
+  const claimed = await claimUnindexed(work.tx, searched, SESSIONS_AT_ONCE);
   for (const { row } of claimed.map((each) => work.adopt(each))) {
     for (
       let page = await readEventPage(work.tx, row.id, row.indexedSeq);
