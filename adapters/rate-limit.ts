@@ -40,6 +40,11 @@ export class RateLimit {
     return at - now;
   }
 
+  /** Takes back the last call that was booked. */
+  refund(key = ''): void {
+    this.#calls.get(key)?.pop();
+  }
+
   /** Waits for a turn, first come first served. */
   async take(key = ''): Promise<void> {
     const waitMs = this.book(key);

@@ -93,7 +93,7 @@ export async function startGateway({
   const inbox = new Inbox(context);
   const adapters = await loadAdapters(config, (platform) => hostFor(context, inbox, platform));
   const links = new LinkServer(context);
-  const app = createApp(context, inbox, adapters, adminToken);
+  const app = createApp(context, inbox, adapters);
   const requests = new Set<Promise<unknown>>();
   const server = createServer(
     getRequestListener((request, env) => {

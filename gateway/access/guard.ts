@@ -16,11 +16,7 @@ const SIGNED_OUT =
 const NO_TOKEN =
   'Send a token as “Authorization: Bearer …”. The admin token is PATCHBAY_ADMIN_TOKEN, or else the file admin-token in the gateway’s home.';
 
-export function guard(
-  context: Context,
-  adminToken: string,
-  needOf: (c: ApiRequest) => Need,
-): MiddlewareHandler<ApiEnv> {
+export function guard(context: Context, needOf: (c: ApiRequest) => Need): MiddlewareHandler<ApiEnv> {
   const failures = failureLimit();
 
   /** Only the admin token may be short enough to guess, so only it is shut out with whoever guesses. */
@@ -31,7 +27,7 @@ export function guard(
       return named ?? fail(429, 'Too many wrong tokens have come from this address. Wait a minute.');
     }
     // Booked before anything is awaited, or a burst of guesses would all find room.
-    if (!sameToken(bearer, adminToken) && !NAMED_TOKEN.test(bearer)) failures.book(address);
+    if (!sameToken(bearer, context.adminToken) && !NAMED_TOKEN.test(bearer)) failures.book(address);
     return identify(context, bearer);
   }
 

@@ -13,20 +13,19 @@ import { jobWebhookRoutes } from './job-webhook.ts';
 export interface AppParts {
   inbox: Inbox;
   adapters: Adapter[];
-  adminToken: string;
 }
 
-export function createApp(context: Context, inbox: Inbox, adapters: Adapter[], adminToken: string) {
+export function createApp(context: Context, inbox: Inbox, adapters: Adapter[]) {
   const app = new Hono();
   let api: Promise<Pick<Hono, 'fetch'>> | undefined;
   app.all('/api/v1/*', async (c) => {
-    api ??= import('./v1.ts').then(({ createApi }) => createApi(context, { inbox, adapters, adminToken }));
+    api ??= import('./v1.ts').then(({ createApi }) => createApi(context, { inbox, adapters }));
     return (await api).fetch(c.req.raw, c.env);
   });
 
   app.use(limitBody(LIMITS.httpBodyBytes));
   app.route('/', healthRoutes(context, adapters));
-  app.route('/', metricsRoute(context, adapters, adminToken));
+  app.route('/', metricsRoute(context, adapters));
   for (const { webhook } of adapters) if (webhook) app.post(webhook.path, (c) => webhook.handle(c.req.raw));
   app.route('/', forgeWebhooks(context));
   app.route('/', jobWebhookRoutes(context));

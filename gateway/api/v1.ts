@@ -30,14 +30,14 @@ interface Terms {
   'x-max-body-bytes'?: number;
 }
 
-export function createApi(context: Context, { inbox, adapters, adminToken }: AppParts) {
+export function createApi(context: Context, { inbox, adapters }: AppParts) {
   const api = newRouter();
   const declared = new Map<string, Terms>([[`GET ${API}/openapi.json`, { 'x-role': 'viewer' }]]);
   function termsOf(c: ApiRequest): Terms {
     const route = matchedRoutes(c).find(({ method }) => method !== 'ALL');
     return route ? (declared.get(`${route.method} ${route.path}`) ?? {}) : {};
   }
-  api.use(guard(context, adminToken, (c) => termsOf(c)['x-role'] ?? 'admin'));
+  api.use(guard(context, (c) => termsOf(c)['x-role'] ?? 'admin'));
   api.use((c, next) => limitBody(termsOf(c)['x-max-body-bytes'] ?? LIMITS.httpBodyBytes)(c, next));
   api.use(announceWrites(context));
 

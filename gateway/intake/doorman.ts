@@ -18,6 +18,9 @@ import { DUPLICATE, store } from './store.ts';
 
 const REFUSED: Receipt = { outcome: 'refused' };
 
+/** What people say to each other in a group is not sent to us. */
+const isChatter = (incoming: Incoming) => incoming.type === 'message' && incoming.gather?.onlyJoins;
+
 export class Doorman {
   readonly #arrivals = new RateLimit({ calls: LIMITS.arrivalsPerMinute, perMs: MINUTE_MS });
   readonly #warnings = new RateLimit({ calls: 1, perMs: MINUTE_MS });
@@ -43,23 +46,30 @@ export class Doorman {
       incoming.type === 'click'
         ? incoming.action.startsWith('stop:')
         : readCommandLine(incoming.text.trim())?.name === 'stop';
-    // What people say to each other in a group is not sent to us.
-    if (incoming.type === 'message' && incoming.gather?.onlyJoins) return undefined;
-    if (platformOf(sender.id) === API_PLATFORM || admits(this.#arrivals, sender.id)) return undefined;
+    if (isChatter(incoming)) return undefined;
+    if (platformOf(sender.id) === API_PLATFORM || this.#arrivals.room(sender.id) > 0) return undefined;
     const session = await work.sessionOf(conversationId);
     if (isStop && session && isActive(session.row.status) && (await mayStop(session, sender))) return undefined;
     if (incoming.type === 'message' && !incoming.addressed && !session) return { outcome: 'ignored' };
     if (!(await store(work, incoming, { state: 'refused' }))) return DUPLICATE;
     const words = `You have sent over ${LIMITS.arrivalsPerMinute} messages and taps in a minute, so I am skipping them for now. Wait a minute, then send them again.`;
-    if (incoming.type === 'click') return { outcome: 'refused', privately: words };
+    if (incoming.type === 'click' || platformOf(conversationId) === API_PLATFORM)
+      return { outcome: 'refused', privately: words };
     if (admits(this.#warnings, `${sender.id} ${conversationId}`))
       work.post(conversationId, { kind: 'notice', markdown: words });
     return REFUSED;
   }
 
+  /** Only what is stored counts: a platform may deliver a message many times, and a commit may fail as often. */
+  count(work: Work, incoming: Incoming, { outcome }: Receipt): void {
+    if (outcome === 'duplicate' || outcome === 'ignored' || isChatter(incoming)) return;
+    if (admits(this.#arrivals, incoming.sender.id))
+      work.afterRollback.push(() => this.#arrivals.refund(incoming.sender.id));
+  }
+
   async turnAway(work: Work, incoming: Incoming): Promise<Receipt> {
     const { sender, conversationId, standing } = incoming;
-    if ((incoming.type === 'message' && !incoming.addressed) || !admits(this.#arrivals, sender.id))
+    if ((incoming.type === 'message' && !incoming.addressed) || this.#arrivals.room(sender.id) <= 0)
       return { outcome: 'ignored' };
     if (!(await store(work, incoming, { state: 'refused' }))) return DUPLICATE;
     const isPairing = incoming.type === 'message' && readCommandLine(incoming.text.trim())?.name === 'pair';

@@ -43,6 +43,12 @@ export class Inbox {
 
   async admit(work: Work, incoming: Incoming): Promise<Receipt> {
     work.actor = incoming.sender;
+    const receipt = await this.#actOn(work, incoming);
+    this.#doorman.count(work, incoming, receipt);
+    return receipt;
+  }
+
+  async #actOn(work: Work, incoming: Incoming): Promise<Receipt> {
     const role = await this.#doorman.roleFor(work, incoming);
     if (!role) return this.#doorman.turnAway(work, incoming);
     const refusal = await this.#doorman.slowDown(work, incoming);

@@ -7,14 +7,14 @@ import type { ApiEnv } from '../api/routing.ts';
 import type { Context } from '../context.ts';
 import { bearerOf, hashToken } from '../tokens.ts';
 
-export const metricsRoute = (context: Context, adapters: Adapter[], adminToken: string) =>
-  new Hono<ApiEnv>().get('/metrics', scrapersOnly(context, adminToken), async () =>
+export const metricsRoute = (context: Context, adapters: Adapter[]) =>
+  new Hono<ApiEnv>().get('/metrics', scrapersOnly(context), async () =>
     (await import('./scrape.ts')).scrape(context, adapters),
   );
 
 /** Tokens are looked up in the database. While that is down, which is when metrics matter most, the last word stands. */
-function scrapersOnly(context: Context, adminToken: string): MiddlewareHandler<ApiEnv> {
-  const check = guard(context, adminToken, () => 'admin');
+function scrapersOnly(context: Context): MiddlewareHandler<ApiEnv> {
+  const check = guard(context, () => 'admin');
   const admitted = new Set<string>();
   return async (c, next) => {
     const bearer = bearerOf(c.req.header('authorization'));
