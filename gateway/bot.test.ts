@@ -44,6 +44,6 @@ test.runIf(hasPostgres)('a note of a preview is not saved once the bot has passe
   const slot = previewSlot(context, place.id, null);
   await slot.save('in time');
   await context.db.query((tx) => holdLease(tx, 'bot:chat', 'gw_other', 60_000));
-  await slot.save('too late');
+  await expect(slot.save('too late')).rejects.toThrow('no longer shows previews');
   expect(await context.db.query((tx) => findConversation(tx, place.id))).toMatchObject({ preview: 'in time' });
 });

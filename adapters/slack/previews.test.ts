@@ -71,6 +71,15 @@ test.each([true, false])(
   },
 );
 
+test.each([true, false])('a preview whose note cannot be saved is taken down, with streams %s', async (streams) => {
+  const { chat } = await setUp({ streams });
+  const { save } = chat.slot;
+  chat.slot.save = (note) =>
+    note.includes('"ts"') ? Promise.reject(new Error('taken over')) : save.call(chat.slot, note);
+  await expect(chat.preview('First')).rejects.toThrow('taken over');
+  expect([chat.history().length, chat.texts()]).toEqual([1, []]);
+});
+
 describe('a stream', () => {
   async function expectNewMessage({ chat, finish }, first, text) {
     await chat.preview(text);

@@ -155,7 +155,12 @@ export class Previews {
       if (!isUnclear(error)) await amendNote(slot, { message: undefined });
       throw error;
     });
-    await amendNote(slot, { message });
+    await amendNote(slot, { message }).catch(async (error) => {
+      // If another gateway has taken over, it may have looked for strays before this one was posted.
+      if (message?.streamed) await streams.stop(spot, message.ts);
+      if (message) await messages.remove(spot, message.ts);
+      throw error;
+    });
     return Boolean(message);
   }
 }

@@ -158,7 +158,11 @@ export class Previews {
       showing.givenUp = toDeliveryError(error).failure.kind === 'unclear';
       throw error;
     });
-    await slot.save(toMessageRef(chatId, sent.message_id));
+    await slot.save(toMessageRef(chatId, sent.message_id)).catch(async (error) => {
+      // With no note of it, no answer would ever replace it.
+      await hastyApi.deleteMessage(chatId, sent.message_id);
+      throw error;
+    });
     return true;
   }
 }

@@ -31,12 +31,14 @@ export async function findConversation(tx: Tx, id: string) {
   return (await byId(tx, { id }))[0];
 }
 
-/** With `claim`, it does nothing once another gateway runs the bot. */
-export async function savePreview(tx: Tx, id: string, preview: string | null, claim?: Claim): Promise<void> {
-  await tx
+/** With `claim`, it does nothing once another gateway runs the bot. Returns whether it was saved. */
+export async function savePreview(tx: Tx, id: string, preview: string | null, claim?: Claim): Promise<boolean> {
+  const saved = await tx
     .update(conversations)
     .set({ preview })
-    .where(and(eq(conversations.id, id), claim && hasNotPassedOn(claim)));
+    .where(and(eq(conversations.id, id), claim && hasNotPassedOn(claim)))
+    .returning({ id: conversations.id });
+  return saved.length > 0;
 }
 
 export async function conversationsOf(tx: Tx, sessionId: string): Promise<string[]> {

@@ -24,7 +24,7 @@ const UNCLEAR = { firstMs: SECOND_MS, maxMs: HOUR_MS, maxFailures: 15 };
 const UNDELIVERED = 'I could not deliver a message here';
 
 /** A gateway that froze in mid-call must not overwrite the note of the one that took over its bot. */
-function saveNote(context: Context, tx: Tx, conversationId: string, note: string | null): Promise<void> {
+function saveNote(context: Context, tx: Tx, conversationId: string, note: string | null): Promise<boolean> {
   const claim = context.db.shared ? claimOnBot(context, platformOf(conversationId)) : undefined;
   return savePreview(tx, conversationId, note, claim);
 }
@@ -33,7 +33,8 @@ export function previewSlot(context: Context, conversationId: string, note: stri
   const slot = {
     note,
     async save(next: string | null) {
-      await context.db.query((tx) => saveNote(context, tx, conversationId, next));
+      const saved = await context.db.query((tx) => saveNote(context, tx, conversationId, next));
+      if (!saved) throw new Error('This gateway no longer shows previews here');
       slot.note = next;
     },
   };
