@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { afterAll, expect, test } from 'vitest';
-import { createLogger } from '../../base/log.ts';
+import { createLogger } from '../../base/logger.ts';
 import { Redactor } from '../../base/redact.ts';
 import { scratchFolder } from '../../test/support/scratch.ts';
 import { openEmbedded } from './driver.ts';
