@@ -215,7 +215,7 @@ describe.runIf(process.platform === 'linux' && hasProgram('bwrap') && hasProgram
     expect((await say(undefined, 'hi')).answers).toEqual(['Echo: hi']);
   });
 
-  describe('after kill -9, with room for one agent', () => {
+  describe('after kill -9, with room for one agent', { tags: ['slow'] }, () => {
     let card, forgetful, cutOff;
     beforeAll(async () => {
       const sleep = uniqueSleep();

@@ -24,7 +24,7 @@ const withStack = (options, body) => async () => {
   }
 };
 
-describe.concurrent('after kill -9', () => {
+describe.concurrent('after kill -9', { tags: ['slow'] }, () => {
   test(
     'a command that had started is not run again, and both model and user hear that its outcome is unknown',
     withStack({ split: true }, async (stack) => {

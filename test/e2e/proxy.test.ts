@@ -6,7 +6,7 @@ import { serveOnLoopback } from '../support/loopback.ts';
 import { startStack } from '../support/stack.ts';
 import { sees } from '../support/talk.ts';
 
-test('the model and Telegram are reached through the proxy, and loopback is not', async () => {
+test('the model and Telegram are reached through the proxy, and loopback is not', { tags: ['slow'] }, async () => {
   const [model, telegram] = await Promise.all([startFakeModel(), startFakeTelegram({})]);
   const behindProxy = { 'model.invalid:80': model.url, 'telegram.invalid:80': telegram.env.TELEGRAM_API_ROOT };
   const asked = new Set<string>();

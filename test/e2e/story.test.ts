@@ -16,13 +16,13 @@ const RUNS = [
   { victim: 'both', slack: 'socket', model: 'anthropic/claude-sonnet-5-6' },
 ];
 
-/** Each victim on one database, and both databases. The other pairs are slow tests. */
-const QUICK = ['gateway postgres', 'worker embedded', 'both embedded'];
+/** As `npm start` runs it. The other pairs are slow tests. */
+const QUICK = 'both embedded';
 
 describe.concurrent.each(['embedded', 'postgres'])('the story, on the %s database', (database) => {
   for (const { victim, slack, model } of RUNS) {
     const skip = database === 'postgres' && !hasPostgres;
-    const tags = QUICK.includes(`${victim} ${database}`) ? [] : ['slow'];
+    const tags = `${victim} ${database}` === QUICK ? [] : ['slow'];
     test(`ends the same when each step kills: ${victim}`, { skip, tags, timeout: 240_000 }, async () => {
       const chats = [await startFakeSlack({ mode: slack }), await startFakeTelegram({})];
       const env = {
