@@ -21,10 +21,10 @@ export class Mirror {
   readonly git: Git;
   /** The source's HEAD as this process last fetched it. */
   knownHead: string | undefined;
+  knownBranch: string | undefined;
   #created: Promise<void> | undefined;
   #refreshing: Promise<string | null> | undefined;
   #fetchedRefs: string | undefined;
-  #defaultBranch: string | undefined;
   readonly #present = new Set<string>();
 
   constructor(repo: Repo, folder: string, spawner: Spawner, environment: Environment) {
@@ -53,7 +53,7 @@ export class Mirror {
   /** As of the last fetch. */
   async defaultBranch(): Promise<string> {
     const stored = () => this.git.try(['config', DEFAULT_BRANCH]).then(({ stdout }) => stdout.trim());
-    return this.#defaultBranch ?? ((await stored()) || 'main');
+    return this.knownBranch ?? ((await stored()) || 'main');
   }
 
   /** Nothing is ever pruned, so a commit that was here once is still here. */
@@ -99,8 +99,8 @@ export class Mirror {
     });
     const head = refs.match(/^(\w+)\tHEAD$/m)?.[1];
     const branch = refs.match(/^ref: refs\/heads\/(.+)\tHEAD$/m)?.[1];
-    if (branch && branch !== this.#defaultBranch) await this.git.run(['config', DEFAULT_BRANCH, branch]);
-    this.#defaultBranch = branch ?? this.#defaultBranch;
+    if (branch && branch !== this.knownBranch) await this.git.run(['config', DEFAULT_BRANCH, branch]);
+    this.knownBranch = branch ?? this.knownBranch;
     if (!head && /^\w+\t/m.test(refs))
       throw new Error('its HEAD names a branch that does not exist; check one out there, or set its default branch');
     if (!head) return null;

@@ -1,5 +1,6 @@
 // Where a session begins: the default branch as it is now, or the branch or pull request that was asked for.
-import { isAbsolute } from 'node:path';
+import { existsSync, readFileSync } from 'node:fs';
+import { isAbsolute, join } from 'node:path';
 import { z } from 'zod';
 import { SECOND_MS, unlessAborted } from '../../base/clock.ts';
 import { messageOf, UserError } from '../../base/log.ts';
@@ -33,9 +34,9 @@ export async function findOrigin(
   { hurried }: { hurried: boolean },
 ): Promise<Origin> {
   const start = START.get(turn);
-  const known = hurried && !start && !isAbsolute(mirror.repo.source) ? mirror.knownHead : undefined;
+  const known = hurried && !start ? likelyHead(mirror) : undefined;
   if (known) {
-    mirror.refresh().catch(() => {});
+    if (!isAbsolute(mirror.repo.source)) mirror.refresh().catch(() => {});
     return { commit: known, settingsCommit: known, branch: await mirror.defaultBranch(), provisional: true };
   }
   // The checkout looks again, and it alone reports a failed fetch.
@@ -54,6 +55,21 @@ export async function findOrigin(
     );
   }
   return { ...origin, commit, branch: branch ? start : origin.branch };
+}
+
+/** The last fetch's head: always for a URL, and for a checkout here if two of its files show that it has not moved. */
+function likelyHead({ repo: { source, inPlace }, knownHead, knownBranch, path }: Mirror): string | undefined {
+  if (!isAbsolute(source)) return knownHead;
+  // An agent that works in place could make those files anything.
+  if (inPlace || !existsSync(path)) return undefined;
+  const says = (name: string, line: string) => readFileSync(join(source, '.git', name), 'utf8') === `${line}\n`;
+  const ref = `refs/heads/${knownBranch}`;
+  try {
+    return knownHead && says('HEAD', `ref: ${ref}`) && says(ref, knownHead) ? knownHead : undefined;
+  } catch {
+    // Its refs are kept in some other way, which git knows.
+    return undefined;
+  }
 }
 
 async function currentHead(mirror: Mirror, turn: WorkspaceTurn): Promise<string | null> {

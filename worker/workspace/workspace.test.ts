@@ -49,6 +49,22 @@ test('a new session sees new commits, and an old one keeps its own, even after a
   expect(await worker.newTurn({ log }).bash('cat version')).toBe('2');
 });
 
+test('a session with no checkout yet begins at the repo’s head, however its refs are kept', async () => {
+  const repo = repoWithHistory();
+  const worker = workerOn(repo);
+  const moves = [
+    [],
+    [],
+    ['commit', '--allow-empty', '-qm', 'New'],
+    ['checkout', '-qb', 'old', 'HEAD~'],
+    ['pack-refs', '--all'],
+  ];
+  for (const args of moves) {
+    if (args.length > 0) git(repo, ...args);
+    expect(await worker.newTurn().workspace.baseCommit()).toBe(git(repo, 'rev-parse', 'HEAD'));
+  }
+});
+
 test('git inside knows the branches and tags, and commits though the operator signs theirs', async () => {
   const repo = repoWithHistory();
   const worker = workerOn(repo);
