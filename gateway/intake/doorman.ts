@@ -62,7 +62,8 @@ export class Doorman {
 
   /** Only what is stored counts: a platform may deliver a message many times, and a commit may fail as often. */
   count(work: Work, incoming: Incoming, { outcome }: Receipt): void {
-    if (outcome === 'duplicate' || outcome === 'ignored' || isChatter(incoming)) return;
+    const isForOthers = isChatter(incoming) || (incoming.type === 'message' && outcome === 'ignored');
+    if (outcome === 'duplicate' || isForOthers) return;
     if (admits(this.#arrivals, incoming.sender.id))
       work.afterRollback.push(() => this.#arrivals.refund(incoming.sender.id));
   }

@@ -23,6 +23,7 @@ const env = {
   PATH: process.env.PATH.replace(/^.*node-gyp-bin:/, ''),
   npm_config_prefer_offline: 'true',
   npm_config_audit: 'false',
+  npm_config_loglevel: 'notice',
 };
 const npm = (cwd, ...args) => run('npm', args, { cwd, env });
 

@@ -89,7 +89,8 @@ export class CallRun {
       const output = await prepared.run();
       return { outcome: 'ok', ...(typeof output === 'string' ? { text: output } : output) };
     } catch (error) {
-      return failureOf(error);
+      const { aborted, reason } = this.#turn.signal;
+      return failureOf(aborted && error === reason ? new ToolError('[Stopped before it finished.]') : error);
     } finally {
       this.durationMs = Math.round(performance.now() - startedAt);
     }
