@@ -9,6 +9,8 @@ import type { Session } from './session.ts';
 import type { Work } from './work.ts';
 
 const SESSIONS_AT_ONCE = 50;
+/** A search must miss nothing, and this is far more than change between two rounds in the background. */
+const SESSIONS_BEFORE_SEARCH = 5000;
 
 /** What was said, as against what tools printed. */
 function spokenText(event: SessionEvent | null): string {
@@ -32,7 +34,7 @@ export async function retitle({ row, work }: Session, title: string): Promise<vo
 
 /** Returns whether there may be more to do. */
 export async function indexSessions(work: Work, searched?: Visibility): Promise<boolean> {
-  const claimed = await claimUnindexed(work.tx, searched, SESSIONS_AT_ONCE);
+  const claimed = await claimUnindexed(work.tx, searched, searched ? SESSIONS_BEFORE_SEARCH : SESSIONS_AT_ONCE);
   for (const { row } of claimed.map((each) => work.adopt(each))) {
     for (
       let page = await readEventPage(work.tx, row.id, row.indexedSeq);

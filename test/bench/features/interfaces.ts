@@ -18,7 +18,7 @@ export interface Conversation {
 
 /** Looks every millisecond, so that the wait adds little to a figure. */
 export async function soon<T>(look: () => T, what = String(look)): Promise<NonNullable<T>> {
-  for (const deadline = Date.now() + 120_000; Date.now() < deadline; await setTimeout(1)) {
+  for (const deadline = Date.now() + 30_000; Date.now() < deadline; await setTimeout(1)) {
     const seen = look();
     if (seen) return seen;
   }
