@@ -14,6 +14,9 @@ const PROMPT =
 
 export const sandbox = ({ workspaces, models }: Parts): Extension => ({
   prompt: async (turn) => (turn.profile.textOnly || (await turn.workspace.sandboxProblem()) ? [] : [PROMPT]),
+  beforeRun(turn, access) {
+    if (access.kind === 'shell' && !access.outsideSandbox) turn.workspace.warmSandbox();
+  },
   // Another card may end the attempt before the next step.
   afterCall: (turn) => noteBlocked(rootOf(turn)),
   beforeStep(turn) {

@@ -71,6 +71,12 @@ export class Sandbox {
     return this.#confine(means, start, occupant);
   }
 
+  /** Opens the session's network ahead of a program that will need it. */
+  async warm(folder: string, rules: Occupant['rules']): Promise<void> {
+    const means = await this.#findMeans();
+    if (typeof means !== 'string') (await this.#networkFor(means.backend, folder, rules).enter()).release();
+  }
+
   /** Only while the session has a program running, or lately had. */
   networkOf(folder: string): Network | undefined {
     return this.#networks.get(folder);

@@ -132,6 +132,13 @@ export class Workspace {
     return this.#options.sandbox.problem();
   }
 
+  /** Does the slow part of a program's start beside whatever else must come first. A failure shows at the start. */
+  warmSandbox(): void {
+    this.root()
+      .then(async () => this.#options.sandbox.warm(this.folder, await this.#hostRules()))
+      .catch(() => {});
+  }
+
   /** The hosts that the sandbox has refused this session's programs since the last call. */
   takeBlockedHosts(): Blocked[] {
     return this.#options.sandbox.networkOf(this.folder)?.takeBlocked() ?? [];
