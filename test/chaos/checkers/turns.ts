@@ -46,9 +46,10 @@ export const attemptsOutliveGateways = inEach(function* (conversation, { blows }
     const wasBegun = conversation.events.some(
       (event) => event.turn === turn && event.attempt === attempt && event.type !== 'user',
     );
+    // Until its successor began, it could still have been taken up again.
     const wasKilled = blows.some(
       ({ interrupts, target, fromMs, toMs }) =>
-        interrupts && target === worker && fromMs < next.atMs && toMs > running.atMs,
+        interrupts && target === worker && fromMs < successor.atMs && toMs > running.atMs,
     );
     const wasMoved = movesIn(conversation).some((move) => move.turn === turn && move.attempt === attempt);
     // A lease is counted from the start of its transaction, which may have waited for a lock.
