@@ -37,6 +37,9 @@ export interface Adapter<Part = unknown> {
   /** Brings `problem` up to date on a gateway that does not listen, and so would not notice by itself. */
   probe?(): Promise<void>;
 
+  /** Deletes this message, if the same delivery shows as another too. */
+  retractCopy?(address: string, messageRef: string, deliveryId: string): Promise<void>;
+
   /** Fails past `LIMITS.fileBytes`. Throws a `DeliveryError`, whose message the sender is shown. */
   download?(attachment: Attachment, signal: AbortSignal): Promise<Buffer>;
   /** What was said in a conversation before the bot was called into it, as plain text. */

@@ -125,6 +125,10 @@ export class SlackAdapter implements Adapter<SlackPart> {
     });
   }
 
+  retractCopy(address: string, ts: string, deliveryId: string): Promise<void> {
+    return delivering(async () => this.#sender.retractCopy(await this.#spotAt(address), ts, deliveryId));
+  }
+
   openThread(beside: string, { title, ownerId = '' }: Opening, delivery: Delivery): Promise<string> {
     return delivering(async () => {
       const { channel } = await this.#spotAt(beside);

@@ -180,3 +180,13 @@ test('a person’s id is the address of their DM, where a message arrives once a
   dm.click(dm.messages()[0], 'Allow');
   expect(await until(() => host.stored(ann.id)[0])).toMatchObject({ type: 'click', action: 'allow:ask_1' });
 });
+
+test('of two copies of a message, the one that is retracted goes, and an only copy stays', async () => {
+  const world = await listeningAdapter();
+  const chat = threadOn(world);
+  const [part] = world.adapter.render({ kind: 'answer', markdown: 'Once' });
+  const send = () => world.adapter.send(chat.address, part, { id: '1.0.1', unsure: false });
+  const [first, second] = [await send(), await send()];
+  for (const ts of [second, first]) await world.adapter.retractCopy(chat.address, ts, '1.0.1');
+  expect(chat.messages().map(({ id }) => id)).toEqual([first]);
+});

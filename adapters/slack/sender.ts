@@ -36,6 +36,12 @@ export class Sender {
     return this.#parts.messages.update(spot, ts, part);
   }
 
+  async retractCopy(spot: Spot, ts: string, id: string): Promise<void> {
+    const { messages } = this.#parts;
+    if ((await messages.tagged(spot)).some((other) => other.tag === id && other.ts !== ts))
+      await messages.remove(spot, ts);
+  }
+
   async #deliver(spot: Spot, part: SlackPart, { id, unsure, preview }: Delivery): Promise<string> {
     const { host, messages, previews, rates } = this.#parts;
     const previewIsLast = previews.passed(spot);

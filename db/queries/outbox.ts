@@ -40,11 +40,13 @@ const progress = prepared((tx) =>
   tx
     .update(outbox)
     .set({ ...placeholders(outbox, ['state', 'partsSent', 'messageRef']), unsure: false, failures: 0, retryAt: null })
-    .where(and(eq(outbox.id, sql.placeholder('id')), lt(outbox.partsSent, sql.placeholder('partsSent')))),
+    .where(and(eq(outbox.id, sql.placeholder('id')), lt(outbox.partsSent, sql.placeholder('partsSent'))))
+    .returning({ id: outbox.id }),
 );
 
+/** Returns false if that part had been recorded already. */
 export async function saveProgress(tx: Tx, row: Pick<Row, 'id' | 'state' | 'partsSent' | 'messageRef'>) {
-  await progress(tx, row);
+  return (await progress(tx, row)).length > 0;
 }
 
 export async function postpone(tx: Tx, id: number, waitMs: number, fields: Pick<Row, 'failures' | 'unsure' | 'error'>) {

@@ -88,11 +88,16 @@ export async function deliver(
       partsSent: index + 1,
       messageRef,
     } as const;
-    if (preview?.note) {
-      await db.transaction((tx) =>
-        Promise.all([saveProgress(tx, progress), saveNote(context, tx, conversationId, null)]),
-      );
-    } else await db.query((tx) => saveProgress(tx, progress));
+    const [isFirst] = preview?.note
+      ? await db.transaction((tx) =>
+          Promise.all([saveProgress(tx, progress), saveNote(context, tx, conversationId, null)]),
+        )
+      : [await db.query((tx) => saveProgress(tx, progress))];
+    if (!isFirst) {
+      // One of two gateways froze in the middle of this send, and the other has sent it too.
+      await adapter.retractCopy?.(address, messageRef, deliveryIdOf(row, index));
+      return false;
+    }
     if (progress.state === 'sent') {
       tallyOf(context).deliveries.add({ platform: adapter.platform }, (performance.now() - storedAt) / SECOND_MS);
       context.log.debug({ conversationId, messageId: id }, 'Message sent');
