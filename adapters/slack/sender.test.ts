@@ -184,9 +184,8 @@ test('a person’s id is the address of their DM, where a message arrives once a
 test('of two copies of a message, the one that is retracted goes, and an only copy stays', async () => {
   const world = await listeningAdapter();
   const chat = threadOn(world);
-  const [part] = world.adapter.render({ kind: 'answer', markdown: 'Once' });
-  const send = () => world.adapter.send(chat.address, part, { id: '1.0.1', unsure: false });
+  const send = () => chat.send({ kind: 'answer', markdown: 'Once' });
   const [first, second] = [await send(), await send()];
-  for (const ts of [second, first]) await world.adapter.retractCopy(chat.address, ts, '1.0.1');
+  for (const ts of [second, first]) await world.adapter.retractCopy(chat.id.replace('slack:', ''), ts, 'd.0');
   expect(chat.messages().map(({ id }) => id)).toEqual([first]);
 });
