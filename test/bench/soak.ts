@@ -16,10 +16,9 @@ import { markdown, prose } from './features/inputs.ts';
 import { cpuMs, memoryMb, openHandles, treeOf } from './usage.ts';
 
 const TURNS = Number(process.argv[2] ?? 10_000);
-const ROUNDS = 10;
 const TURNS_PER_SESSION = 20;
 const LANES = { api: 3, slack: 3, telegram: 3 };
-const IDLE_MS = 60_000;
+const REST_MS = 60_000;
 
 const scratch = scratchFolder('bench');
 process.env.PATCHBAY_TEST_SCRATCH = scratch;
@@ -61,41 +60,37 @@ const folderMb = (path: string) =>
   Number.parseInt(execFileSync('du', ['-sk', join(stack.home, 'data/postgres', path)], { encoding: 'utf8' }), 10) /
   1024;
 
-const readings = [];
-async function read() {
-  await setTimeout(2000);
+/** Under load, garbage and lingering sandboxes swing the figures by half. At rest, only what is kept shows. */
+async function readAtRest() {
+  await setTimeout(REST_MS);
   const usage = { memoryMb: memoryMb(pid), handles: openHandles(pid), processes: treeOf(pid).length };
   const sizes = { textMb: textBytes / 2 ** 20, tablesMb: folderMb('base'), logMb: folderMb('pg_wal') };
-  readings.push({ turns: begun, ...usage, ...sizes });
-  console.log(
-    Object.entries(readings.at(-1))
-      .map(([name, value]) => `${name} ${Math.round(value)}`)
-      .join(', '),
-  );
+  const reading = { turns: begun, ...usage, ...sizes };
+  const figures = Object.entries(reading).map(([name, value]) => `${name} ${Math.round(value)}`);
+  console.log(figures.join(', '));
+  return reading;
+}
+
+async function talkUntil(share: number) {
+  const lanes = Object.entries(LANES).flatMap(([kind, count]) => Array(count).fill(kind));
+  await Promise.all(lanes.map((kind) => talk(kind, share * TURNS)));
 }
 
 try {
-  const lanes = Object.entries(LANES).flatMap(([kind, count]) => Array(count).fill(kind));
-  for (let round = 1; round <= ROUNDS; round++) {
-    await Promise.all(lanes.map((kind) => talk(kind, (round * TURNS) / ROUNDS)));
-    await read();
-  }
-  assert.deepEqual(stack.violations(), []);
-
-  // Long enough for the last sessions to be indexed, and for V8 to give back what it no longer needs.
-  await setTimeout(IDLE_MS);
+  // By then the worker's cache of logs is full.
+  await talkUntil(0.4);
+  const early = await readAtRest();
+  await talkUntil(1);
+  const late = await readAtRest();
   const before = cpuMs(pid);
-  await setTimeout(IDLE_MS);
-  const idleShare = (cpuMs(pid) - before) / IDLE_MS;
+  await setTimeout(REST_MS);
+  const idleShare = (cpuMs(pid) - before) / REST_MS;
   console.log(`Idle: ${(100 * idleShare).toFixed(2)}% of a core`);
-  await read();
 
-  const most = (name: string, from: number, to: number) =>
-    Math.max(...readings.slice(from, to).map((each) => each[name]));
+  assert.deepEqual(stack.violations(), []);
   for (const name of ['memoryMb', 'handles', 'processes', 'logMb'])
-    assert.ok(most(name, 6, 10) <= 1.1 * most(name, 1, 5), `${name} grew`);
-  const [early, middle, late] = [1, 5, 9].map((round) => readings[round].tablesMb);
-  assert.ok(late - middle <= 1.2 * (middle - early), 'The tables grew faster than what they hold');
+    assert.ok(late[name] <= 1.1 * early[name], `${name} grew`);
+  assert.ok(late.tablesMb / late.textMb <= early.tablesMb / early.textMb, 'The tables grew faster than what they hold');
   assert.ok(idleShare < 0.005, 'It is too busy when idle');
 } finally {
   await stack.close();

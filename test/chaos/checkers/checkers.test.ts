@@ -79,7 +79,7 @@ const loseAttempt = ({ talk }, attempt = 3) =>
     3,
     0,
     { ...talk.states[3], status: 'queued', resumes: 1 },
-    { ...talk.states[2], attempt, resumes: 1 },
+    { ...talk.states[3], status: 'running', attempt, resumes: 1 },
   );
 
 const DOCTORED = {
