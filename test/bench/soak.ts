@@ -18,7 +18,9 @@ import { cpuMs, memoryMb, openHandles, treeOf } from './usage.ts';
 const TURNS = Number(process.argv[2] ?? 10_000);
 const TURNS_PER_SESSION = 20;
 const LANES = { api: 3, slack: 3, telegram: 3 };
-const REST_MS = 60_000;
+/** V8 takes up to 100 s to collect an idle heap. */
+const REST_MS = 120_000;
+const IDLE_MS = 60_000;
 
 const scratch = scratchFolder('bench');
 process.env.PATCHBAY_TEST_SCRATCH = scratch;
@@ -83,8 +85,8 @@ try {
   await talkUntil(1);
   const late = await readAtRest();
   const before = cpuMs(pid);
-  await setTimeout(REST_MS);
-  const idleShare = (cpuMs(pid) - before) / REST_MS;
+  await setTimeout(IDLE_MS);
+  const idleShare = (cpuMs(pid) - before) / IDLE_MS;
   console.log(`Idle: ${(100 * idleShare).toFixed(2)}% of a core`);
 
   assert.deepEqual(stack.violations(), []);
