@@ -31,7 +31,7 @@ export interface Found {
 
 const NEWEST_WALKED = 10_000;
 const NEWEST_SAMPLED = 2000;
-const SAMPLE_ONE_IN = 10;
+const SAMPLE_ONE_IN = 5;
 
 const toNumbers = (text: string) => text.split(' ').map(Number);
 
@@ -79,15 +79,15 @@ export async function searchPassages(
   function byIndex() {
     const rarest = words.filter((_, at) => sampled[at] === fewest);
     const hits = tx
-      .select({ id: passages.sessionId })
+      .selectDistinct({ id: passages.sessionId })
       .from(passages)
       .where(and(sql`${passages.words} @@ ${queryOf(rarest, 'all')}`, holds(passages.words, words)));
     // As an array, so that the planner starts from the matches and does not walk every session in order.
     return newest(limit, sql`${sessions.id} = any(array(${hits}))`);
   }
 
-  // At about two thirds of a page of matches among the sampled sessions, both ways take as long.
-  const early = areAll || 1.5 * fewest * SAMPLE_ONE_IN >= limit ? await amongNewest() : [];
+  // At about a page of matches among the sampled sessions, both ways take as long.
+  const early = areAll || fewest * SAMPLE_ONE_IN >= limit ? await amongNewest() : [];
   const ids = (areAll || early.length === limit ? early : await byIndex()).map(({ id }) => id);
   return tx
     .select({ session: listed, event: events.body })
@@ -97,8 +97,8 @@ export async function searchPassages(
     .orderBy(...NEWEST_FIRST);
 }
 
-/** The function behind `@@`, for which the planner cannot choose the index. */
-const holds = (vector: SQLWrapper, words: string[]) => sql`ts_match_vq(${vector}, ${queryOf(words, 'all')})`;
+/** The function behind `@@`, for which the planner cannot choose the index. The query is parsed once, not for each row. */
+const holds = (vector: SQLWrapper, words: string[]) => sql`ts_match_vq(${vector}, (select ${queryOf(words, 'all')}))`;
 
 const latestHit = (sessionId: SQLWrapper, words: string[]) =>
   sql`(select max(hit.seq) from ${passages} hit where hit.session_id = ${sessionId} and ${holds(sql`hit.words`, words)})`;
