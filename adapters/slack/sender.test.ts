@@ -114,8 +114,10 @@ describe.each([true, false])('a final and its preview, with streams %s', (stream
     test('a crash between posting the preview and saving its ts leaves no stray', async () => {
       const { chat } = await setUp();
       const { save } = chat.slot;
-      chat.slot.save = (note) => (chat.messages().length > 0 ? Promise.reject(new Error('killed')) : save(note));
-      await expect(chat.preview('Half')).rejects.toThrow('killed');
+      await new Promise((killed) => {
+        chat.slot.save = (note) => (chat.messages().length > 0 ? new Promise(killed) : save(note));
+        void chat.preview('Half');
+      });
       chat.slot.save = save;
       chat.restart();
       await expectNoStray(chat);

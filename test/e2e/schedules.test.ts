@@ -114,7 +114,8 @@ describe.concurrent('schedules', () => {
     const start = async (task) => {
       const { id } = await stack.api.json('POST', 'schedules', { when: 'hourly', task });
       const { sessionId } = await stack.api.json('POST', `schedules/${id}/runs`);
-      return async () => (await stack.api.eventsOf(await stack.api.request('GET', `chat/${sessionId}`))).answers;
+      const follow = () => stack.api.request('GET', `chat/${sessionId}`, undefined, { 'last-event-id': '0' });
+      return async () => (await stack.api.eventsOf(await follow())).answers;
     };
     const [slow, quick] = [await start('the slow job'), await start('the quick job')];
     expect(await quick()).toEqual(['Quick result.']);
