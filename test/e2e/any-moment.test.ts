@@ -11,8 +11,9 @@ import { until } from '../support/until.ts';
 const SEED = Number(process.env.SEED ?? 1);
 const THREADS = 8;
 const KILLS = 5;
+const SLOW = { tags: ['slow'], timeout: 300_000 };
 
-test(`every thread gets one answer, and its command runs once (SEED=${SEED})`, { tags: ['slow'] }, async () => {
+test(`every thread gets one answer, and its command runs once (SEED=${SEED})`, SLOW, async () => {
   const slack = await startFakeSlack({ mode: 'socket' });
   const stack = await startStack({ chats: [slack], files: STORY_FILES, split: true });
   stack.model.on(STORY.request, storyScript());

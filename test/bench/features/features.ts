@@ -41,7 +41,7 @@ async function command(conversation: Conversation, text: string, reply: RegExp) 
 
 async function onRepo({ open }, files: number) {
   const conversation = await open();
-  await command(conversation, `/repo files${files}`, new RegExp(`files${files}\\W+(?!$)`));
+  await command(conversation, `/repo files${files}`, new RegExp(`(?<!/repo )files${files}\\b`));
   return conversation;
 }
 
