@@ -90,8 +90,7 @@ try {
   console.log(`Idle: ${(100 * idleShare).toFixed(2)}% of a core`);
 
   assert.deepEqual(stack.violations(), []);
-  for (const name of ['memoryMb', 'handles', 'processes'])
-    assert.ok(late[name] <= 1.1 * early[name], `${name} grew`);
+  for (const name of ['memoryMb', 'handles', 'processes']) assert.ok(late[name] <= 1.1 * early[name], `${name} grew`);
   assert.ok(late.tablesMb / late.textMb <= early.tablesMb / early.textMb, 'The tables grew faster than what they hold');
   // It swings between checkpoints, around a target of 64 MB.
   assert.ok(late.logMb <= 128, 'The write-ahead log is not being reused');
