@@ -47,17 +47,21 @@ export class Answer {
   }
 
   async text(): Promise<string> {
-    return Buffer.from(await this.arrayBuffer()).toString();
+    return (await this.#bytes()).toString();
   }
 
   async arrayBuffer(): Promise<ArrayBuffer> {
-    const chunks: Uint8Array[] = [];
-    for await (const chunk of this.body) chunks.push(chunk);
-    return new Uint8Array(Buffer.concat(chunks)).buffer;
+    return new Uint8Array(await this.#bytes()).buffer;
   }
 
   async json(): Promise<unknown> {
     return JSON.parse(await this.text());
+  }
+
+  async #bytes(): Promise<Buffer> {
+    const chunks: Uint8Array[] = [];
+    for await (const chunk of this.body) chunks.push(chunk);
+    return Buffer.concat(chunks);
   }
 }
 

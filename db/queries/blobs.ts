@@ -7,13 +7,7 @@ export interface BlobPart {
   part: number;
 }
 
-export async function writeBlobPart(
-  tx: Tx,
-  sessionId: string,
-  { id, part }: BlobPart,
-  content: Buffer | string,
-): Promise<void> {
-  const data = typeof content === 'string' ? Buffer.from(content, 'base64') : content;
+export async function writeBlobPart(tx: Tx, sessionId: string, { id, part }: BlobPart, data: Buffer): Promise<void> {
   await tx.insert(blobs).values({ id, part, sessionId, data }).onConflictDoNothing();
 }
 

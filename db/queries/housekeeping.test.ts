@@ -37,7 +37,7 @@ describe.each(Object.keys(targets))('on an %s database', (kind) => {
     db.transaction(async (tx) => {
       const [id, file, pack] = [await addRow(tx, status), newId('blob'), newId('blob')];
       if (current) await tx.insert(conversations).values({ id, sessionId: id });
-      for (const blob of [file, pack]) await writeBlobPart(tx, id, { id: blob, part: 0 }, 'AA==');
+      for (const blob of [file, pack]) await writeBlobPart(tx, id, { id: blob, part: 0 }, Buffer.from([0]));
       const body = { type: 'state', key: 'bundle', value: { packs: [{ id: pack }] } };
       await insertEvent(tx, { sessionId: id, seq: 1, turn: 1, attempt: 1, body });
       return { id, file, pack };

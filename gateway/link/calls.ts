@@ -19,7 +19,7 @@ const HANDLERS: CallHandlers<CallName> = {
   readBlob: async ({ db }, sessionId, part) =>
     (await db.query((tx) => readBlobPart(tx, part, sessionId)))?.toString('base64') ?? null,
   writeBlob: ({ db }, sessionId, { data, ...part }) =>
-    db.query((tx) => writeBlobPart(tx, sessionId, part, data)).then(() => null),
+    db.query((tx) => writeBlobPart(tx, sessionId, part, Buffer.from(data, 'base64'))).then(() => null),
   isReplaced: ({ db }, sessionId, { checkoutId }) => db.query((tx) => isCheckoutReplaced(tx, sessionId, checkoutId)),
   ...FORGE_HANDLERS,
   ...MEMORY_HANDLERS,
