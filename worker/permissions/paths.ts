@@ -31,14 +31,14 @@ export function pathMatcher(
   return picomatch([glob, `${glob}/**`], { dot: true, nocase: restricts, nonegate: true });
 }
 
-/** The paths that the `Read` rules among these cover. */
-export function readDenyMatcher(denyRules: readonly string[]): (path: string) => boolean {
-  const matchers = denyRules.flatMap((text) => {
-    const rule = parseRule(text);
-    return rule?.tool === 'Read' ? pathMatcher(rule, { restricts: true }) : [];
-  });
+/** The paths that the `Read` rules among these deny or ask rules cover. */
+export function restrictedReads(rules: readonly Rule[]): (path: string) => boolean {
+  const matchers = rules.filter(({ tool }) => tool === 'Read').map((rule) => pathMatcher(rule, { restricts: true }));
   return (path) => matchers.some((covers) => covers(path));
 }
+
+export const readDenyMatcher = (texts: readonly string[]) =>
+  restrictedReads(texts.flatMap((text) => parseRule(text) ?? []));
 
 export const ruleForFile = (path: string) =>
   `Edit(${path.includes('/') ? '' : './'}${path.replace(/[\\*?[\]{}()!+@|]/g, '\\$&')})`;
