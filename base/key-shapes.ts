@@ -50,15 +50,19 @@ const MIN_LINE_CHARS = 40;
 /** Room for a block's headers, or for what a listing or a program puts around each line. */
 const MAX_GAP_CHARS = 200;
 
+/** `matchAll` copies its pattern, which for most texts takes far longer than the search. */
+const matchesOf = (pattern: RegExp, text: string) => (text.search(pattern) < 0 ? [] : text.matchAll(pattern));
+
 /** `growing` adds an ending that could still become a key. That span ends at infinity. */
 export function findKeys(text: string, { growing = false } = {}): Span[] {
   const spans: Span[] = [];
-  for (const { 0: whole, index, groups } of text.matchAll(KEY)) {
+  for (const { 0: whole, index, groups } of matchesOf(KEY, text)) {
     const key = groups?.password ?? whole;
     const isWords = groups?.password && !(/\d/.test(key) && /[a-z]/i.test(key));
     if (looksRandom(key) && !isWords) spans.push([index + whole.length - key.length, index + whole.length]);
   }
-  for (const { 0: header, index } of text.matchAll(BLOCK_START)) addBlock(spans, text, index + header.length, growing);
+  for (const { 0: header, index } of matchesOf(BLOCK_START, text))
+    addBlock(spans, text, index + header.length, growing);
   if (!growing) return spans;
 
   let wordStart = text.length;

@@ -25,6 +25,8 @@ export async function poll({ api, host, intake, health, timing }: Listening, sig
         await pause(retryMs(undefined, ++failures), signal);
         continue;
       }
+      // The turns that these began go first: their requests matter more than the next poll's.
+      if (updates.length > 0) await pause(1);
       // An empty answer shows that all is confirmed. Ids restart at random after a quiet week.
       const last = updates.at(-1);
       offset = last && last.update_id + 1;

@@ -58,16 +58,21 @@ export async function insertSession(tx: Tx, session: NewSession): Promise<Locked
   return only(await insert(tx, session));
 }
 
-const { id: _id, createdAt: _createdAt, ...changing } = getTableColumns(sessions);
-const update = prepared((tx) =>
-  tx
-    .update(sessions)
-    .set(placeholders(sessions, Object.keys(changing) as (keyof typeof changing)[]))
-    .where(eq(sessions.id, sql.placeholder('id'))),
-);
+const updateOf = (columns: (keyof SessionRow)[]) =>
+  prepared((tx) =>
+    tx
+      .update(sessions)
+      .set(placeholders(sessions, columns))
+      .where(eq(sessions.id, sql.placeholder('id'))),
+  );
+/** By the columns that they set. Only a few combinations ever come up. */
+const updates = new Map<string, ReturnType<typeof updateOf>>();
 
-export async function saveSession(tx: Tx, session: SessionRow): Promise<void> {
-  await update(tx, session);
+export async function updateSession(tx: Tx, id: string, changes: Partial<SessionRow>): Promise<void> {
+  const columns = Object.keys(changes) as (keyof SessionRow)[];
+  const update = updates.get(columns.join()) ?? updateOf(columns);
+  updates.set(columns.join(), update);
+  await update(tx, { ...changes, id });
 }
 
 /** Which sessions someone may see: those of these owners, and those of this place. With neither, all. */

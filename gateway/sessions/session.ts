@@ -1,6 +1,6 @@
 import { insertEvent, type NewEvent } from '../../db/queries/events.ts';
 import { type PendingInput, pendingInputs, reviseInput, settleInput } from '../../db/queries/inbox.ts';
-import { type LockedSession, type SessionRow, saveSession } from '../../db/queries/sessions.ts';
+import { type LockedSession, type SessionRow, updateSession } from '../../db/queries/sessions.ts';
 import type { AuditAction } from '../../protocol/audit.ts';
 import type { Outgoing, Place } from '../../protocol/chat.ts';
 import { isActive, type SessionEvent, type SessionStatus } from '../../protocol/events.ts';
@@ -49,7 +49,11 @@ export class Session {
   }
 
   get changed(): boolean {
-    return Object.entries(this.row).some(([key, value]) => value !== this.#stored[key as keyof SessionRow]);
+    return this.#changes.length > 0;
+  }
+
+  get #changes() {
+    return Object.entries(this.row).filter(([key, value]) => value !== this.#stored[key as keyof SessionRow]);
   }
 
   isRunning(workerId: string, ref: AttemptRef): boolean {
@@ -115,10 +119,11 @@ export class Session {
 
   async save(): Promise<void> {
     const { tx } = this.work;
+    const changes = this.#changes;
     if (this.row.mode !== this.#stored.mode || this.row.model !== this.#stored.model) this.steer();
     await Promise.all([
       ...this.#appended.map((event) => insertEvent(tx, event)),
-      this.changed && saveSession(tx, this.row),
+      changes.length > 0 && updateSession(tx, this.row.id, Object.fromEntries(changes)),
     ]);
   }
 }

@@ -3,7 +3,7 @@ import Anthropic from '@anthropic-ai/sdk';
 import type { Block } from '../../protocol/events.ts';
 import type { Message } from '../../protocol/transcript.ts';
 import { ReplyReader } from './anthropic-stream.ts';
-import { exchange } from './exchange.ts';
+import { providerOf } from './exchange.ts';
 import {
   type DraftBlock,
   type Endpoint,
@@ -30,25 +30,25 @@ interface WireMessage {
 
 export function createProvider(endpoint: Endpoint): Provider {
   const { progressUpdates = false } = endpoint.traits;
-  const headers = progressUpdates ? { 'anthropic-beta': UPDATES_BETA } : {};
-  return {
-    reply: (request) =>
-      exchange(Anthropic, endpoint, request, async (client, signal) => {
-        const body = bodyOf(endpoint, request);
-        const reader = new ReplyReader(request, progressUpdates);
-        // A paused reply goes on when it is sent back as it stands.
-        for (let pauses = 0; pauses <= MAX_PAUSES; pauses++) {
-          const soFar = reader.blocks.filter((block) => block.type !== 'text' || block.text.trim()).map(blockToWire);
-          const messages = [
-            ...body.messages,
-            ...(soFar.length > 0 ? [{ role: 'assistant' as const, content: soFar }] : []),
-          ];
-          const reply = await reader.read(await client.messages.create({ ...body, messages }, { signal, headers }));
-          if (reply) return reply;
-        }
-        return reader.reply('length');
-      }),
-  };
+  const defaultHeaders = progressUpdates ? { 'anthropic-beta': UPDATES_BETA } : {};
+  return providerOf(
+    // How long a silence may last is the operator's to say.
+    (options) => new Anthropic({ ...options, defaultHeaders, streamIdleTimeout: null, openTelemetry: false }),
+    endpoint,
+    async (client, request, options) => {
+      const body = bodyOf(endpoint, request);
+      const reader = new ReplyReader(request, progressUpdates);
+      // A paused reply goes on when it is sent back as it stands.
+      for (let pauses = 0; pauses <= MAX_PAUSES; pauses++) {
+        const soFar = reader.blocks.filter((block) => block.type !== 'text' || block.text.trim()).map(blockToWire);
+        const messages =
+          soFar.length > 0 ? [...body.messages, { role: 'assistant' as const, content: soFar }] : body.messages;
+        const reply = await reader.read(await client.messages.create({ ...body, messages }, options));
+        if (reply) return reply;
+      }
+      return reader.reply('length');
+    },
+  );
 }
 
 function bodyOf({ model, traits }: Endpoint, request: ModelRequest): Anthropic.MessageCreateParamsStreaming {

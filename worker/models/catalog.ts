@@ -53,6 +53,7 @@ function builtIn(config: ModelConfig, name: PresetName): Vendor {
 export class Catalog {
   readonly #config: ModelConfig;
   readonly #vendors: Map<string, Vendor>;
+  readonly #endpoints = new Map<string, Endpoint>();
 
   /** Throws a `UserError` if the configuration names a model of no known vendor. */
   constructor(config: ModelConfig) {
@@ -95,6 +96,12 @@ export class Catalog {
   }
 
   endpoint(name: string): Endpoint {
+    const endpoint = this.#endpoints.get(name) ?? this.#workOut(name);
+    this.#endpoints.set(name, endpoint);
+    return endpoint;
+  }
+
+  #workOut(name: string): Endpoint {
     const config = this.#config;
     const { apiKey = 'none', silenceMs = SILENCE_MS, ...vendor } = this.#vendor(name);
     const model = name.slice(name.indexOf('/') + 1);

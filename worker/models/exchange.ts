@@ -4,7 +4,7 @@ import { formatDuration } from '../../base/clock.ts';
 import { type Answer, request } from '../../base/http.ts';
 import type { Usage } from '../../protocol/events.ts';
 import { LIMITS } from '../../protocol/limits.ts';
-import { type Endpoint, ModelError, type ModelRequest, type Reply } from './provider.ts';
+import { type Endpoint, ModelError, type ModelRequest, type Provider, type Reply } from './provider.ts';
 
 /** Each token comes in an envelope many times its size. */
 const MAX_STREAM_BYTES = 64 * 1024 * 1024;
@@ -23,12 +23,36 @@ interface ClientOptions {
   fetch: typeof fetch;
 }
 
-/** Runs `talk` with a client of its own, within the limits. Whatever goes wrong is a `ModelError`. */
-export async function exchange<Client>(
-  Sdk: new (options: ClientOptions) => Client,
-  { apiKey, baseUrl, silenceMs }: Endpoint,
+/** What one request tells the client's `fetch`, which all share. */
+interface Watch {
+  meter(chunk: Uint8Array): void;
+  giveUp(reason: string): void;
+}
+
+/** To be passed to the SDK with each call. */
+interface CallOptions {
+  signal: AbortSignal;
+  fetchOptions: Watch & Pick<RequestInit, 'redirect'>;
+}
+
+/** A provider that runs `talk` for each request, within the limits. Whatever goes wrong is a `ModelError`. */
+export function providerOf<Client>(
+  createClient: (options: ClientOptions) => Client,
+  endpoint: Endpoint,
+  talk: (client: Client, request: ModelRequest, options: CallOptions) => Promise<Reply>,
+): Provider {
+  const { apiKey, baseUrl: baseURL } = endpoint;
+  // The SDKs would log to the console, where nothing masks secrets.
+  const client = withoutEnvironment(() =>
+    createClient({ apiKey, baseURL, maxRetries: 0, logLevel: 'off', fetch: watchedFetch as typeof fetch }),
+  );
+  return { reply: (request) => withinLimits(endpoint, request, (options) => talk(client, request, options)) };
+}
+
+async function withinLimits(
+  { silenceMs }: Endpoint,
   { signal, limitMs }: ModelRequest,
-  talk: (client: Client, signal: AbortSignal) => Promise<Reply>,
+  talk: (options: CallOptions) => Promise<Reply>,
 ): Promise<Reply> {
   const stop = new AbortController();
   const giveUp = (reason: string) => stop.abort(new Error(reason));
@@ -44,18 +68,7 @@ export async function exchange<Client>(
   signal.addEventListener('abort', cancel);
   try {
     signal.throwIfAborted();
-    // The SDKs would log to the console, where nothing masks secrets.
-    const options = {
-      apiKey,
-      baseURL: baseUrl,
-      maxRetries: 0,
-      logLevel: 'off',
-      fetch: meteredFetch(meter, giveUp),
-    } as const;
-    const reply = await talk(
-      withoutEnvironment(() => new Sdk(options)),
-      stop.signal,
-    );
+    const reply = await talk({ signal: stop.signal, fetchOptions: { meter, giveUp } });
     if (Buffer.byteLength(JSON.stringify(reply)) > MAX_REPLY_BYTES) throw new Error(TOO_LONG);
     return reply;
   } catch (error) {
@@ -78,31 +91,29 @@ function withoutEnvironment<T>(create: () => T): T {
   }
 }
 
-function meteredFetch(meter: (chunk: Uint8Array) => void, giveUp: (reason: string) => void): typeof fetch {
-  async function* metered(body: Answer['body']) {
-    try {
-      for await (const chunk of body) {
-        meter(chunk);
-        yield chunk;
-      }
-    } catch (cause) {
-      throw new Error('Connection lost in the middle of the reply.', { cause });
+async function watchedFetch(url: unknown, { method, headers, body, signal, meter, giveUp }: RequestInit & Watch) {
+  const answer = await request(String(url), {
+    method,
+    headers: Object.fromEntries(headers as Headers),
+    body: wellFormed(String(body)),
+    signal,
+  });
+  const type = answer.headers.get('content-type')?.match(/^(text\/html|application\/json)/)?.[0];
+  if (answer.ok && type) giveUp(`The server answered with ${type}, not a stream. Check the base URL.`);
+  answer.body = metered(answer.body, meter);
+  if (answer.status >= 400) answer.body = [Buffer.from(asComplaint(await answer.text()))];
+  return answer as unknown as Response;
+}
+
+async function* metered(body: Answer['body'], meter: Watch['meter']) {
+  try {
+    for await (const chunk of body) {
+      meter(chunk);
+      yield chunk;
     }
+  } catch (cause) {
+    throw new Error('Connection lost in the middle of the reply.', { cause });
   }
-  return async (url, { method, headers, body, signal } = {}) => {
-    const sending = {
-      method,
-      headers: Object.fromEntries(new Headers(headers)),
-      body: wellFormed(String(body)),
-      signal,
-    };
-    const answer = await request(String(url), sending);
-    const type = answer.headers.get('content-type')?.match(/^(text\/html|application\/json)/)?.[0];
-    if (answer.ok && type) giveUp(`The server answered with ${type}, not a stream. Check the base URL.`);
-    answer.body = metered(answer.body);
-    if (answer.status >= 400) answer.body = [Buffer.from(asComplaint(await answer.text()))];
-    return answer as unknown as Response;
-  };
 }
 
 /** The SDKs look under `error`. Gemini wraps that in a list, and other servers put the message at the top. */

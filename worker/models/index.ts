@@ -51,6 +51,7 @@ export class Models {
   readonly #envFile: string;
   readonly #catalog: Catalog;
   readonly #prices = new Prices();
+  readonly #providers = new Map<string, Provider>();
 
   constructor(config: ModelConfig, envFile: string) {
     this.#config = config;
@@ -153,6 +154,12 @@ export class Models {
 
   /** Loads what a call to this model needs. `name` is `vendor/model`. */
   async provider(name: string): Promise<Provider> {
+    const provider = this.#providers.get(name) ?? (await this.#load(name));
+    this.#providers.set(name, provider);
+    return provider;
+  }
+
+  async #load(name: string): Promise<Provider> {
     const key = this.#catalog.missingKey(name);
     if (key)
       throw new UserError(

@@ -4,7 +4,7 @@ import { z } from 'zod';
 import { type Block, callsOf, textOf, type Usage } from '../../protocol/events.ts';
 import type { Message } from '../../protocol/transcript.ts';
 import { type KeptReasoning, Reasoning, ReasoningDelta } from './chat-reasoning.ts';
-import { CachedCounts, CUT_OFF, checked, exchange, splitUsage, TokenCount } from './exchange.ts';
+import { CachedCounts, CUT_OFF, checked, providerOf, splitUsage, TokenCount } from './exchange.ts';
 import {
   type DraftBlock,
   type DraftCall,
@@ -18,12 +18,12 @@ import {
 } from './provider.ts';
 
 export function createProvider(endpoint: Endpoint): Provider {
-  return {
-    reply: (request) =>
-      exchange(OpenAI, endpoint, request, async (client, signal) =>
-        collect(await client.chat.completions.create(bodyOf(endpoint, request), { signal }), request),
-      ),
-  };
+  return providerOf(
+    (options) => new OpenAI(options),
+    endpoint,
+    async (client, request, options) =>
+      collect(await client.chat.completions.create(bodyOf(endpoint, request), options), request),
+  );
 }
 
 function bodyOf(endpoint: Endpoint, request: ModelRequest): OpenAI.ChatCompletionCreateParamsStreaming {

@@ -3,7 +3,7 @@ import OpenAI from 'openai';
 import { z } from 'zod';
 import type { Block } from '../../protocol/events.ts';
 import type { Message } from '../../protocol/transcript.ts';
-import { CachedCounts, CUT_OFF, checked, exchange, splitUsage, TokenCount, Typed } from './exchange.ts';
+import { CachedCounts, CUT_OFF, checked, providerOf, splitUsage, TokenCount, Typed } from './exchange.ts';
 import {
   type DraftBlock,
   dataUrlOf,
@@ -20,12 +20,12 @@ import {
 type Item = OpenAI.Responses.ResponseInputItem;
 
 export function createProvider(endpoint: Endpoint): Provider {
-  return {
-    reply: (request) =>
-      exchange(OpenAI, endpoint, request, async (client, signal) =>
-        collect(await client.responses.create(bodyOf(endpoint, request), { signal }), request.onText),
-      ),
-  };
+  return providerOf(
+    (options) => new OpenAI(options),
+    endpoint,
+    async (client, request, options) =>
+      collect(await client.responses.create(bodyOf(endpoint, request), options), request.onText),
+  );
 }
 
 function bodyOf({ model, traits }: Endpoint, request: ModelRequest): OpenAI.Responses.ResponseCreateParamsStreaming {
