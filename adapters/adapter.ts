@@ -1,6 +1,7 @@
 // The whole of what the gateway knows about a chat platform. An adapter translates; it keeps no sessions and
 // retries no sends.
 import { createHash } from 'node:crypto';
+import { readAtMost } from '../base/http.ts';
 import type { Logger } from '../base/log.ts';
 import type { Attachment, Incoming, Live, Outgoing, Receipt } from '../protocol/chat.ts';
 import { formatBytes, type StoredFile } from '../protocol/files.ts';
@@ -125,13 +126,7 @@ export const networkFailure = (code: string | undefined): Failure => ({
 
 /** The body of a download, which is given up as soon as it passes the size limit. */
 export async function readDownload({ body }: Response): Promise<Buffer> {
-  const chunks: Uint8Array[] = [];
-  let bytes = 0;
-  for await (const chunk of body ?? []) {
-    bytes += chunk.length;
-    if (bytes > LIMITS.fileBytes)
-      throw new DeliveryError(`it is over my limit of ${formatBytes(LIMITS.fileBytes)}`, { kind: 'refused' });
-    chunks.push(chunk);
-  }
-  return Buffer.concat(chunks);
+  const content = await readAtMost(body, LIMITS.fileBytes);
+  if (!content) throw new DeliveryError(`it is over my limit of ${formatBytes(LIMITS.fileBytes)}`, { kind: 'refused' });
+  return content;
 }

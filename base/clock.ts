@@ -1,4 +1,4 @@
-import { setTimeout } from 'node:timers/promises';
+import { setTimeout as sleep } from 'node:timers/promises';
 
 export const SECOND_MS = 1000;
 export const MINUTE_MS = 60 * SECOND_MS;
@@ -10,7 +10,7 @@ const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
 /** Waits, but returns early when the signal aborts: the caller's loop checks the signal. */
 export async function pause(ms: number, signal?: AbortSignal): Promise<void> {
-  await setTimeout(Math.min(ms, LONGEST_TIMER_MS), undefined, { signal }).catch(() => {});
+  await sleep(Math.min(ms, LONGEST_TIMER_MS), undefined, { signal }).catch(() => {});
 }
 
 /** Runs `task` after every interval until the signal aborts. Runs never overlap. */
@@ -30,6 +30,13 @@ export function unlessAborted<T>(promise: Promise<T>, signal: AbortSignal): Prom
     signal.addEventListener('abort', abort, { once: true });
     promise.then(resolve, reject).finally(() => signal.removeEventListener('abort', abort));
   });
+}
+
+/** Aborts with `stop`, or after `ms`. Not by `AbortSignal.timeout`: inside `any`, Node may collect that before it fires. */
+export function deadline(ms: number, stop: AbortSignal): AbortSignal {
+  const late = new AbortController();
+  setTimeout(() => late.abort(new Error('it took too long')), ms).unref();
+  return AbortSignal.any([stop, late.signal]);
 }
 
 export function formatDuration(ms: number): string {

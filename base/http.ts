@@ -79,3 +79,18 @@ export function request(url: string | URL, { method, headers, body, signal }: Se
     else outgoing.end(body);
   });
 }
+
+/** A response's body, or nothing if it is over the limit. It counts bytes once unpacked, and hangs up at the limit. */
+export async function readAtMost(
+  body: AsyncIterable<Uint8Array> | null,
+  maxBytes: number,
+): Promise<Buffer | undefined> {
+  const chunks: Uint8Array[] = [];
+  let bytes = 0;
+  for await (const chunk of body ?? []) {
+    bytes += chunk.length;
+    if (bytes > maxBytes) return undefined;
+    chunks.push(chunk);
+  }
+  return Buffer.concat(chunks);
+}

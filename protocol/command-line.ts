@@ -12,3 +12,6 @@ export const straighten = (text: string) =>
     .replace(/[‘’]/g, "'")
     .replace(/[“”]/g, '"')
     .replace(/(?<!\S)[—–](?=\w)/g, '--');
+
+/** As one word of a shell command, whatever it holds. */
+export const singleQuoted = (word: string) => `'${word.replaceAll("'", "'\\''")}'`;

@@ -41,3 +41,8 @@ export function shorten(text: string, maxChars: number): string {
 }
 
 export const plural = (count: number, noun: string) => `${count.toLocaleString('en')} ${noun}${count === 1 ? '' : 's'}`;
+
+/** The first few, as in `a, b and 3 more`. */
+export const someOf = (items: string[], maxShown: number, show = (item: string) => item) =>
+  items.slice(0, maxShown).map(show).join(', ') +
+  (items.length > maxShown ? ` and ${items.length - maxShown} more` : '');

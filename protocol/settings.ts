@@ -13,6 +13,8 @@ export const wholeNumber = (min: number, max: number) => {
   );
 };
 
+export const flag = z.union([z.boolean(), z.stringbool()], 'expected true or false');
+
 /** A YAML list, or one comma-separated string. */
 export const listOf = <Item extends z.ZodType>(item: Item) =>
   z.preprocess(

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { Label, RepoName } from '../protocol/frames.ts';
-import { fromEnv, httpUrl, listOf, token, wholeNumber } from '../protocol/settings.ts';
+import { flag, fromEnv, httpUrl, listOf, token, wholeNumber } from '../protocol/settings.ts';
 import { ATTACHMENT_SETTINGS } from './attachments/config.ts';
 import { COMPACTION_SETTINGS } from './compaction/config.ts';
 import { HOOK_SETTINGS } from './hooks/config.ts';
@@ -11,7 +11,6 @@ import { SHIP_SETTINGS } from './ship/config.ts';
 import { TOOL_SETTINGS } from './tools/config.ts';
 
 const secret = { secret: true };
-const Flag = z.union([z.boolean(), z.stringbool()], 'expected true or false').default(false);
 
 /** `path`, `url` or `name=…`. Without a name, the last part of the path is the name. */
 const Repo = z
@@ -36,9 +35,9 @@ export const WorkerConfig = z.object({
   inPlace: fromEnv('PATCHBAY_IN_PLACE', listOf(RepoName).default([])),
   capacity: fromEnv('PATCHBAY_CAPACITY', wholeNumber(1, 10_000).default(100)),
   labels: fromEnv('PATCHBAY_LABELS', listOf(Label).default([])),
-  pooled: fromEnv('PATCHBAY_POOLED', Flag),
+  pooled: fromEnv('PATCHBAY_POOLED', flag.default(false)),
   drainSeconds: fromEnv('PATCHBAY_DRAIN_SECONDS', wholeNumber(0, 86_400).default(30)),
-  allowPlainHttp: fromEnv('PATCHBAY_ALLOW_PLAIN_HTTP', Flag),
+  allowPlainHttp: fromEnv('PATCHBAY_ALLOW_PLAIN_HTTP', flag.default(false)),
   gatewayCa: fromEnv('PATCHBAY_GATEWAY_CA', z.string('expected the path of a PEM file').optional()),
   ...MODEL_SETTINGS,
   ...COMPACTION_SETTINGS,

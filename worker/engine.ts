@@ -40,12 +40,16 @@ export interface Turn extends Visit {
   nextInput(): Promise<void>;
 }
 
+export const isTurn = (visit: Visit): visit is Turn => 'record' in visit;
+
+/** The turn of the session's own agent. */
+export const rootOf = (turn: Turn) => turn.subagent?.parent ?? turn;
+
 export interface Subagent {
   id: string;
   /** The name of its definition. */
   kind: string;
   maxSteps: number;
-  /** The turn of the session's own agent. */
   parent: Turn;
   mayUse(tool: { name: string }): boolean;
 }

@@ -8,7 +8,7 @@ import type { Agent } from './agent/agent.ts';
 import type { WorkerConfig } from './config.ts';
 import type { Turn, Visit } from './engine.ts';
 import type { Models } from './models/index.ts';
-import type { Question } from './permissions/judge.ts';
+import type { Question } from './permissions/question.ts';
 import type { Environment } from './process/environment.ts';
 import type { Spawner } from './process/spawner.ts';
 import type { Access, Tool } from './tools/tool.ts';
@@ -53,6 +53,9 @@ export interface TurnCommand {
   /** Returns the message that the model gets in its place, or null for none. */
   run(turn: Turn, argument: string, message: UserEvent): Promise<string | null>;
 }
+
+/** An errand's answer of one notice. */
+export const noticeReport = (markdown: string): Report => ({ messages: [{ kind: 'notice', markdown }] });
 
 export interface Extension {
   /** Commands that every session has, for /help. */

@@ -1,7 +1,8 @@
 // What parts of the worker must remember goes in the log, so that it survives whatever the log survives.
 import { z } from 'zod';
 import type { EventOf } from '../protocol/events.ts';
-import type { Turn, Visit } from './engine.ts';
+import { after } from '../protocol/transcript.ts';
+import { rootOf, type Turn, type Visit } from './engine.ts';
 
 /** One value for each agent's log, or with `item`, one for each item. */
 export class State<Value> {
@@ -28,11 +29,14 @@ export class State<Value> {
   }
 }
 
+/** The part of the log that the current turn wrote, for a `State` that lapses with the turn. */
+export const thisTurn = ({ log }: Pick<Visit, 'log'>) => ({ log: after(log, 'turn_ended') });
+
 const WARNED = new State('warned', z.literal(true));
 
 /** Tells the chat of something that it should mend, such as a broken settings file, once in a session. */
 export function warnOnce(turn: Turn, markdown: string): void {
-  const root = turn.subagent?.parent ?? turn;
+  const root = rootOf(turn);
   if (WARNED.get(root, markdown)) return;
   WARNED.set(root, true, markdown);
   root.record({ type: 'notice', user: `⚠️ ${markdown}` });

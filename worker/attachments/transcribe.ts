@@ -1,10 +1,10 @@
 // Speech to text, through any server that speaks OpenAI's transcription API.
 import { extname } from 'node:path';
 import { z } from 'zod';
-import { MINUTE_MS, pause, SECOND_MS } from '../../base/clock.ts';
+import { deadline, MINUTE_MS, pause, SECOND_MS } from '../../base/clock.ts';
 import type { StoredFile } from '../../protocol/files.ts';
 import type { WorkerConfig } from '../config.ts';
-import { bodyOf, deadline } from '../tools/web/http.ts';
+import { bodyOf } from '../tools/web/http.ts';
 
 const OPENAI_URL = 'https://api.openai.com/v1';
 const TRANSCRIBE_MS = 2 * MINUTE_MS;

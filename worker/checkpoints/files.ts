@@ -5,7 +5,7 @@ import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { Visit } from '../engine.ts';
 import { rulesFor } from '../permissions/layers.ts';
-import { isSecretByName, PERHAPS_KEY_FILE, pathMatcher } from '../permissions/paths.ts';
+import { isSecretByName, PERHAPS_KEY_FILE, restrictedReads } from '../permissions/paths.ts';
 import { holdsKey } from '../sandbox/secret-files.ts';
 import type { Git } from '../workspace/git.ts';
 import type { Workspace } from '../workspace/workspace.ts';
@@ -46,12 +46,10 @@ export async function changesBetween(git: Git, fromTree: string, toTree: string)
 /** Whether a quoted path may not be read. Checkpoints neither store nor change such a file. */
 export async function secrecyFor(visit: Visit, workspace = visit.workspace): Promise<(quoted: string) => boolean> {
   const root = await workspace.root();
-  const denied = (await rulesFor(visit)).deny.flatMap((rule) =>
-    rule.tool === 'Read' ? pathMatcher(rule, { restricts: true }) : [],
-  );
+  const isDenied = restrictedReads((await rulesFor(visit)).deny);
   return (quoted) => {
     const path = unquote(quoted).toString();
-    if (isSecretByName(path) || denied.some((covers) => covers(path))) return true;
+    if (isSecretByName(path) || isDenied(path)) return true;
     return PERHAPS_KEY_FILE.test(path) && isKeyFile(join(root, path));
   };
 }

@@ -5,7 +5,7 @@ import type { Checkpoint } from '../../protocol/checkpoints.ts';
 import { formatBytes } from '../../protocol/files.ts';
 import { LIMITS } from '../../protocol/limits.ts';
 import { inlineCode, shorten } from '../../protocol/markdown.ts';
-import type { Turn } from '../engine.ts';
+import { rootOf, type Turn } from '../engine.ts';
 import { warnOnce } from '../state.ts';
 import { storeCheckpoint, TooLarge } from './bundle.ts';
 import { DISK_FULL, soundsLikeFullDisk } from './disk.ts';
@@ -33,7 +33,7 @@ const keepers = new WeakMap<Turn, Keeper>();
 
 /** Subagents share their parent's. */
 export function keeperOf(turn: Turn): Keeper {
-  const root = turn.subagent?.parent ?? turn;
+  const root = rootOf(turn);
   const keeper = keepers.get(root) ?? new Keeper(root);
   keepers.set(root, keeper);
   return keeper;

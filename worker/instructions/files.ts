@@ -4,7 +4,7 @@ import picomatch from 'picomatch';
 import { z } from 'zod';
 import { messageOf } from '../../base/log.ts';
 import { inlineCode } from '../../protocol/markdown.ts';
-import { readFrontmatter } from '../sources/index.ts';
+import { readFrontmatter } from '../sources/read.ts';
 import type { CommitFiles } from '../workspace/commit-files.ts';
 
 export interface Instruction {

@@ -4,7 +4,7 @@ import type { EventOf } from '../../protocol/events.ts';
 import { newId } from '../../protocol/ids.ts';
 import { LIMITS } from '../../protocol/limits.ts';
 import { externalAgentOf } from '../acp/index.ts';
-import { type Turn, Waiting } from '../engine.ts';
+import { rootOf, type Turn, Waiting } from '../engine.ts';
 import type { Extension, Parts } from '../extension.ts';
 import { REQUESTS, type Requests, requestsOf, ruleFor } from './requests.ts';
 
@@ -28,9 +28,6 @@ export const sandbox = ({ workspaces, models }: Parts): Extension => ({
   },
   close: () => workspaces.sandbox.close(),
 });
-
-/** Subagents share the session's network. */
-const rootOf = (turn: Turn) => turn.subagent?.parent ?? turn;
 
 function noteBlocked(turn: Turn): void {
   const blocked = turn.workspace.takeBlockedHosts();

@@ -2,6 +2,7 @@
 import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import type { CommitFiles } from '../workspace/commit-files.ts';
+import { splitNul } from '../workspace/git.ts';
 import { ReadDenies } from './secret-files.ts';
 
 /** Each is a mount, and takes longer than the one before. */
@@ -34,7 +35,7 @@ export async function prepareMasks({ folder, root, base, denyRules, bash }: Opti
     (await base.allPaths()).filter((path) => denies.mayCover(path)),
   );
   const record = join(folder, 'masked');
-  const before = existsSync(record) ? readFileSync(record, 'utf8').split('\0').filter(Boolean) : [];
+  const before = existsSync(record) ? splitNul(readFileSync(record, 'utf8')) : [];
   // What was found once stays found, however many files are added ahead of it.
   const paths = denies.findIn(root, [...tracked, ...before]);
   if (paths.length > MAX_MASKED) {

@@ -2,7 +2,7 @@
 import { z } from 'zod';
 import type { Policy } from '../../protocol/policy.ts';
 import type { Visit } from '../engine.ts';
-import { State } from '../state.ts';
+import { State, thisTurn } from '../state.ts';
 import type { WorkspaceTurn } from '../workspace/workspace.ts';
 import { HostRules } from './hosts.ts';
 
@@ -17,10 +17,8 @@ export type Requests = z.infer<typeof Requests>;
 
 export const REQUESTS = new State('network', Requests);
 
-export function requestsOf({ log }: Pick<Visit, 'log'>): Requests {
-  const turnStart = log.findLastIndex(({ type }) => type === 'turn_ended') + 1;
-  return REQUESTS.get({ log: log.slice(turnStart) }) ?? { open: [], allowed: [], refused: [] };
-}
+export const requestsOf = (visit: Pick<Visit, 'log'>): Requests =>
+  REQUESTS.get(thisTurn(visit)) ?? { open: [], allowed: [], refused: [] };
 
 export const ruleFor = (host: string) => `Network(${host})`;
 

@@ -2,16 +2,15 @@
 import { once } from 'node:events';
 import type { AddressInfo } from 'node:net';
 import { wrapCommandWithSandboxMacOS } from '@anthropic-ai/sandbox-runtime/dist/sandbox/macos-sandbox-utils.js';
+import { singleQuoted } from '../../protocol/command-line.ts';
 import type { Backend, Cell, Start } from './backend.ts';
 
 const PEOPLES_FILES = ['/Users', '/Volumes', '/private/tmp', '/private/var/folders', '/private/var/root'];
 const DEVICES = ['/dev/stdout', '/dev/stderr', '/dev/null', '/dev/fd'];
 
-const quote = (word: string) => `'${word.replaceAll("'", "'\\''")}'`;
-
 function wrap({ file, args, cwd, env }: Start, { host, readable, writable, temp, masked }: Cell): Start {
   const script = wrapCommandWithSandboxMacOS({
-    command: `exec ${['env', `TMPDIR=${temp}`, `PATH=${env.PATH}`, file, ...args].map(quote).join(' ')}`,
+    command: `exec ${['env', `TMPDIR=${temp}`, `PATH=${env.PATH}`, file, ...args].map(singleQuoted).join(' ')}`,
     needsNetworkRestriction: true,
     allowLocalBinding: true,
     allowGitConfig: true,

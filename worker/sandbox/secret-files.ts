@@ -1,7 +1,8 @@
 // Finds the files in a workspace that read denies cover, so that the sandbox can cover them too.
 import { closeSync, constants, lstatSync, openSync, readdirSync, readSync } from 'node:fs';
 import { join } from 'node:path';
-import { isExample, isSecretByName, PERHAPS_KEY_FILE, readDenyMatcher } from '../permissions/paths.ts';
+import { parseRules } from '../permissions/layers.ts';
+import { isExample, isSecretByName, PERHAPS_KEY_FILE, restrictedReads } from '../permissions/paths.ts';
 import { realPathOf } from './host-view.ts';
 
 const KEY_WITHIN_BYTES = 16 * 1024;
@@ -18,7 +19,7 @@ export class ReadDenies {
 
   constructor(denyRules: readonly string[]) {
     this.key = `read denies ${JSON.stringify(denyRules)}`;
-    this.#byRule = readDenyMatcher(denyRules);
+    this.#byRule = restrictedReads(parseRules(denyRules));
   }
 
   mayCover(path: string): boolean {

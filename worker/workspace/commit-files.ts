@@ -1,6 +1,6 @@
 // Files as they are in a commit of a mirror. What a repo tells Patchbay to do is read from here: the agent cannot
 // write it, and a first reply need not wait for a checkout.
-import type { Git } from './git.ts';
+import { type Git, splitNul } from './git.ts';
 
 const MAX_FILE_BYTES = 1024 * 1024;
 const COMMITS_KEPT = 20;
@@ -23,14 +23,14 @@ export class CommitFiles {
     if (!this.commit || (folder && !(await this.namesIn()).includes(first))) return [];
     return this.derive(`names ${folder}`, async () => {
       const tree = folder ? await this.#objectAt(folder, 'tree') : this.commit;
-      return tree ? (await this.#git.run(['ls-tree', '-z', '--name-only', tree])).split('\0').slice(0, -1) : [];
+      return tree ? splitNul(await this.#git.run(['ls-tree', '-z', '--name-only', tree])) : [];
     });
   }
 
   /** Every file. The list is not kept, as it may be long. */
   async allPaths(): Promise<string[]> {
     if (!this.commit) return [];
-    return (await this.#git.run(['ls-tree', '-r', '-z', '--name-only', this.commit])).split('\0').slice(0, -1);
+    return splitNul(await this.#git.run(['ls-tree', '-r', '-z', '--name-only', this.commit]));
   }
 
   /** With a BOM dropped, line ends made plain, and links within the repo followed. Cut off after 1 MB. */

@@ -1,6 +1,6 @@
 import { messageOf } from '../../base/log.ts';
 import { codeBlock, inlineCode, shorten } from '../../protocol/markdown.ts';
-import type { Extension } from '../extension.ts';
+import { type Extension, noticeReport } from '../extension.ts';
 
 export const repoErrands = (): Extension => ({
   errands: {
@@ -11,7 +11,7 @@ export const repoErrands = (): Extension => ({
         await mirror.refresh();
         const markdown = `Added ${name}. Its default branch is ${inlineCode(await mirror.defaultBranch())}.`;
         return {
-          messages: [{ kind: 'notice', markdown }],
+          ...noticeReport(markdown),
           offers: [{ label: 'Work on it here', command: `/repo ${mirror.repo.name}` }],
         };
       } catch (error) {

@@ -9,6 +9,9 @@ export interface GitOptions {
   maxBytes?: number;
 }
 
+/** The entries of a list that git printed with `-z`. */
+export const splitNul = (text: string) => text.split('\0').filter(Boolean);
+
 /** Git in one folder, with one environment. */
 export class Git {
   readonly #spawner: Spawner;
