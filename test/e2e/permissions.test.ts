@@ -68,8 +68,18 @@ describe.runIf(hasProgram('bwrap') && hasProgram('socat'))('permissions', () => 
     ['dontAsk', 'runs runs refused refused refused refused'],
     ['bypassPermissions', 'runs runs runs runs refused refused'],
   ])('in %s mode: a read, an edit, a command, an ask rule, a deny rule, sudo', async (mode, fates) => {
+    const marker = `every call in ${mode};`;
+    const next = [];
+    stack.model.on(marker, (request) =>
+      request.body.tools?.length ? (next.shift() ?? { text: request.results.at(-1).text }) : riskCheck(request),
+    );
+    // One session for all of them: each message sets aside the card before it.
+    const { sessionId } = await stack.api.chat({ text: `/mode ${mode}` });
     const results = [];
-    for (const reply of CALLS) results.push(await inMode(mode, reply));
+    for (const reply of CALLS) {
+      next.push(reply);
+      results.push(await stack.api.chat({ sessionId, text: marker }));
+    }
     expect(results.map(fateOf).join(' ')).toBe(fates);
   });
 
@@ -133,6 +143,17 @@ describe.runIf(hasProgram('bwrap') && hasProgram('socat'))('permissions', () => 
     expect([marker, PLANTED].map((words) => stored.some((file) => file.includes(words)))).toEqual([true, false]);
     // Commits are beyond what the sandbox can hide, so showing them asks.
     expect(fateOf(await inMode('acceptEdits', bash('git show HEAD')))).toBe('asks');
+  });
+
+  test.concurrent('a denied file is hidden in a subagent’s worktree too', async () => {
+    stack.model.on('look in the copy', steps(bash('cat va*/* .env.example'), report));
+    const { answers } = await inMode('acceptEdits', call('agent', { prompt: 'look in the copy', worktree: true }));
+    expect(answers[0]).toContain('A=example');
+    expect(answers[0]).not.toContain(PLANTED);
+  });
+
+  test.concurrent('a person who is refused does not get the advice that is meant for a model', async () => {
+    expect(await command('/run sudo ls')).toBe('I did not run `sudo ls`. Refused: becoming root is never allowed.');
   });
 
   test('/permissions explains, adds, lists and removes, and a repo’s allow rules wait for trust', async () => {

@@ -2,11 +2,12 @@
 import { appendFile, cp, mkdir, rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { z } from 'zod';
+import { someOf } from '../../protocol/markdown.ts';
 import { snapshot, withIndex } from '../checkpoints/files.ts';
 import { keeperOf } from '../checkpoints/keeper.ts';
 import type { Turn } from '../engine.ts';
 import { State } from '../state.ts';
-import type { Git } from '../workspace/git.ts';
+import { type Git, splitNul } from '../workspace/git.ts';
 import type { Workspace } from '../workspace/workspace.ts';
 import type { Workspaces } from '../workspace/workspaces.ts';
 
@@ -15,8 +16,7 @@ const START = new State('worktree', z.string().nullable());
 const MAX_NAMED = 30;
 
 const objectsOf = ({ folder }: Workspace) => join(folder, 'git', 'objects');
-const listed = (paths: string[]) =>
-  paths.slice(0, MAX_NAMED).join(', ') + (paths.length > MAX_NAMED ? ` and ${paths.length - MAX_NAMED} more` : '');
+const listed = (paths: string[]) => someOf(paths, MAX_NAMED);
 
 export class Worktrees {
   readonly #workspaces: Workspaces;
@@ -30,10 +30,12 @@ export class Worktrees {
   }
 
   open(agentId: string): Promise<Workspace> {
-    return this.#inTurn(async () => {
+    return this.#oneAtATime(async () => {
       const parent = this.#parent;
       const { sessionId, workspace: home, log, live, signal } = parent;
-      const copy = this.#workspaces.open(`${sessionId}-${agentId}`, home.mirror.repo.name, { log, live, signal });
+      // The policy brings the deny rules, by which the sandbox hides files, and the hosts that may be reached.
+      const visit = { log, live, signal, policy: () => parent.policy };
+      const copy = this.#workspaces.open(`${sessionId}-${agentId}`, home.mirror.repo.name, visit);
       if (START.get(parent, agentId) && copy.exists) return copy;
 
       await rm(copy.folder, { recursive: true, force: true });
@@ -48,7 +50,7 @@ export class Worktrees {
 
   /** Merges the copy's changes into the parent's files, removes the copy, and says how it went. */
   applyBack(agentId: string, copy: Workspace): Promise<string> {
-    return this.#inTurn(async () => {
+    return this.#oneAtATime(async () => {
       const parent = this.#parent;
       const { workspace: home, signal } = parent;
       const start = START.get(parent, agentId) ?? '';
@@ -63,12 +65,9 @@ export class Worktrees {
       const git = await home.git();
       const patch = join(home.folder, 'files', `${agentId}.patch`);
       await mkdir(join(home.folder, 'files'), { recursive: true });
-      await git.run(['diff-tree', '-r', '--patch', '--binary', '--full-index', `--output=${patch}`, start, end], {
-        signal,
-      });
-      const paths = (await git.run(['diff-tree', '-r', '-z', '--name-only', start, end], { signal }))
-        .split('\0')
-        .slice(0, -1);
+      const diff = (...flags: string[]) => git.run(['diff-tree', '-r', ...flags, start, end], { signal });
+      await diff('--patch', '--binary', '--full-index', `--output=${patch}`);
+      const paths = splitNul(await diff('-z', '--name-only'));
       await keeperOf(parent).beforeWrite();
       await snapshot(parent);
       const { conflicts, refused } = await withIndex(home, async () => {
@@ -95,7 +94,7 @@ export class Worktrees {
     });
   }
 
-  #inTurn<T>(task: () => Promise<T>): Promise<T> {
+  #oneAtATime<T>(task: () => Promise<T>): Promise<T> {
     const result = this.#last.then(task);
     this.#last = result.catch(() => {});
     return result;
@@ -104,7 +103,7 @@ export class Worktrees {
 
 async function apply(git: Git, patch: string, paths: string[], signal: AbortSignal) {
   const unmerged = async () => [
-    ...new Set((await git.run(['diff-files', '-z', '--name-only', '--diff-filter=U'])).split('\0').slice(0, -1)),
+    ...new Set(splitNul(await git.run(['diff-files', '-z', '--name-only', '--diff-filter=U']))),
   ];
   const merge = (...only: string[]) =>
     git.try(['apply', '--3way', '--allow-empty', '--whitespace=nowarn', ...only, patch], { signal });
