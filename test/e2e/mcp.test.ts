@@ -274,9 +274,11 @@ describe('servers that the worker runs', () => {
     const args = [`${variable('CLAUDE_PLUGIN_ROOT')}/own.mjs`, 'stdio'];
     const files = {
       'own.mjs': AWKWARD_SOURCE,
-      '.mcp.json': JSON.stringify({ extra: { command: process.execPath, args } }),
+      '.mcp.json': JSON.stringify({ $schema: 'any', extra: { command: process.execPath, args } }),
+      'agents/README.md': 'There are none yet.',
     };
-    await stack.api.chat({ repo: 'app', text: `/plugin add ${makeRepo(files, 'kit')}` });
+    const { notices } = await stack.api.chat({ repo: 'app', text: `/plugin add ${makeRepo(files, 'kit')}` });
+    expect(notices.at(-1).match(/^- .*/gm)).toEqual(['- MCP servers: `extra`']);
     const session = await open('app');
     expect((await session.run(call('mcp__extra__grow')))[0].text).toBe('Grew');
     await session.say('/plugin remove kit');
@@ -302,11 +304,16 @@ describe('servers that the worker runs', () => {
 describe.concurrent('with a short idle time', () => {
   beforeAll(() => restartWith({ PATCHBAY_MCP_MAX_PROCESSES: '2', PATCHBAY_MCP_IDLE_SECONDS: '1' }));
 
-  test('a server stops, and starts again for the next call', async () => {
+  test('a server stops, and starts again for the next call, in the session’s files whoever calls', async () => {
     const session = await open('lasting');
     await until(async () => (await session.ask()) && toolsOf(session.request()).includes('mcp__local__env'));
     await until(() => !anyProcessWith(marks.lasting));
-    expect((await session.run(call('mcp__local__env')))[0].text).toContain('"cwd"');
+    stack.model.on(
+      'ask from a copy',
+      steps(call('mcp__local__env'), ({ results }) => ({ text: JSON.parse(results[0].text).cwd })),
+    );
+    const [report] = await session.run(call('agent', { prompt: 'ask from a copy', worktree: true }));
+    expect(report.text.split('\n')[0]).toBe(join(stack.home, 'workspaces', session.sessionId, 'repo'));
   });
 
   const canRunSuite = Number.parseInt(process.versions.node, 10) >= 22;

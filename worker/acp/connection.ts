@@ -12,9 +12,9 @@ import {
 import { z } from 'zod';
 import { SECOND_MS } from '../../base/clock.ts';
 import { messageOf, UserError } from '../../base/log.ts';
-import { dropLastWord } from '../../base/redact.ts';
 import { codeBlock, inlineCode } from '../../protocol/markdown.ts';
-import { type Channel, processChannel } from '../mcp/channel.ts';
+import { type Channel, processChannel } from '../process/channel.ts';
+import { cutLine } from '../tools/tool.ts';
 import type { Launch } from '../workspace/workspace.ts';
 import type { Definition } from './definition.ts';
 import { modesOf } from './modes.ts';
@@ -225,7 +225,7 @@ export class Connection {
   /** The first failure stands. */
   #fail(what: string, detail = '', advice = 'Its edits are kept. Write to go on.'): UserError {
     if (this.#failure) return this.#failure;
-    const quoted = detail.length > QUOTED_CHARS ? `${dropLastWord(detail.slice(0, QUOTED_CHARS))}…` : detail.trim();
+    const quoted = cutLine(detail.trim(), QUOTED_CHARS);
     const words = `${inlineCode(this.definition.model)} ${what}. ${advice}`;
     this.#failure = new UserError(quoted ? `${words}\n\n${codeBlock(quoted)}` : words);
     this.#wake();

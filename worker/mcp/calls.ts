@@ -3,19 +3,19 @@ import { z } from 'zod';
 import type { Redactor } from '../../base/redact.ts';
 import type { Turn } from '../engine.ts';
 import { defineTool, type Prepared, type Tool, ToolError } from '../tools/tool.ts';
-import { type Ask, type ListedTool, listAll, Prose } from './catalog.ts';
+import { type ListedTool, listAll, Prose, type Send } from './catalog.ts';
 import { outputOf, Part } from './content.ts';
 import { qualifiedName } from './names.ts';
 import type { Servers } from './servers.ts';
 
 const Arguments = z.record(z.string(), z.unknown());
-const Parts = z.array(Part).catch([]);
+const Content = z.array(Part).catch([]);
 const ToolResult = z.object({
-  content: Parts,
+  content: Content,
   structuredContent: z.unknown().optional(),
   isError: z.boolean().catch(false),
 });
-const ReadResult = z.object({ contents: Parts });
+const ReadResult = z.object({ contents: Content });
 const PromptResult = z.object({ messages: z.array(z.object({ role: z.string(), content: Part })) });
 const Resource = z
   .object({ uri: z.string().optional(), uriTemplate: z.string().optional(), name: Prose, description: Prose })
@@ -35,7 +35,7 @@ export function callTools(servers: Servers, redactor: Redactor) {
   async function prepared(
     turn: Turn,
     { server, tool, input }: { server: string; tool: string; input: unknown },
-    run: (ask: Ask) => ReturnType<Prepared['run']>,
+    run: (send: Send) => ReturnType<Prepared['run']>,
   ): Promise<Prepared> {
     const names = (await servers.offerings(turn)).map((offering) => offering.server);
     if (!names.includes(server))
@@ -56,9 +56,9 @@ export function callTools(servers: Servers, redactor: Redactor) {
       prepare(given, turn) {
         const real = new Map(realNames);
         const input = Object.fromEntries(Object.entries(given).map(([key, value]) => [real.get(key) ?? key, value]));
-        return prepared(turn, { server, tool: name, input }, async (ask) => {
+        return prepared(turn, { server, tool: name, input }, async (send) => {
           const { content, structuredContent, isError } = ToolResult.parse(
-            await ask('tools/call', { name, arguments: input }),
+            await send('tools/call', { name, arguments: input }),
           );
           // Most servers repeat it as text.
           if (structuredContent && !content.some(({ text }) => holds(text, structuredContent)))
@@ -75,11 +75,11 @@ export function callTools(servers: Servers, redactor: Redactor) {
       description: `Lists an MCP server's resources, or with uri reads one. Servers: ${names.join(', ')}.`,
       input: z.object({ server: z.string(), uri: z.string().optional() }),
       prepare: ({ server, uri }, turn) =>
-        prepared(turn, { server, tool: uri ? 'resources-read' : 'resources-list', input: { uri } }, async (ask) => {
-          if (uri) return outputOf(turn, ReadResult.parse(await ask('resources/read', { uri })).contents, redactor);
-          const listed = await listAll(ask, 'resources/list', 'resources', Resource);
+        prepared(turn, { server, tool: uri ? 'resources-read' : 'resources-list', input: { uri } }, async (send) => {
+          if (uri) return outputOf(turn, ReadResult.parse(await send('resources/read', { uri })).contents, redactor);
+          const listed = await listAll(send, 'resources/list', 'resources', Resource);
           // Templates are optional, and a server without them may not know the method.
-          const templates = await listAll(ask, 'resources/templates/list', 'resourceTemplates', Resource).catch(
+          const templates = await listAll(send, 'resources/templates/list', 'resourceTemplates', Resource).catch(
             () => [],
           );
           return outputOf(turn, [{ text: [...listed, ...templates].join('\n') }], redactor);
@@ -92,8 +92,8 @@ export function callTools(servers: Servers, redactor: Redactor) {
     description: 'Fetches a prompt that a person has asked for.',
     input: z.object({ server: z.string(), name: z.string(), arguments: Arguments }),
     prepare: ({ server, ...input }, turn) =>
-      prepared(turn, { server, tool: 'prompts-get', input }, async (ask) => {
-        const { messages } = PromptResult.parse(await ask('prompts/get', input));
+      prepared(turn, { server, tool: 'prompts-get', input }, async (send) => {
+        const { messages } = PromptResult.parse(await send('prompts/get', input));
         const isDialogue = messages.some(({ role }) => role !== 'user');
         const parts = messages.flatMap(({ role, content }) =>
           isDialogue ? [{ text: `[${role}]` }, content] : content,

@@ -41,16 +41,16 @@ export interface Catalog {
 
 export const NO_CATALOG: Catalog = { digest: '', tools: [], prompts: [], hasResources: false, instructions: '' };
 
-export type Ask = (method: string, params: Record<string, unknown>) => Promise<unknown>;
+export type Send = (method: string, params: Record<string, unknown>) => Promise<unknown>;
 
 const Page = z.looseObject({ nextCursor: z.string().nullish() });
 
 /** Every page of a list. An item that makes no sense is passed over, so that it does not cost the others. */
-export async function listAll<Item>(ask: Ask, method: string, key: string, item: z.ZodType<Item>): Promise<Item[]> {
+export async function listAll<Item>(send: Send, method: string, key: string, item: z.ZodType<Item>): Promise<Item[]> {
   const items: Item[] = [];
   const cursors = new Set<string>();
   for (let params = {}; ; ) {
-    const { nextCursor: cursor, [key]: found } = Page.parse(await ask(method, params));
+    const { nextCursor: cursor, [key]: found } = Page.parse(await send(method, params));
     const given = Array.isArray(found) ? found : [];
     if (items.length + given.length > MAX_ITEMS || cursors.size >= MAX_PAGES)
       throw new Error(`Its list of ${key} is over ${MAX_ITEMS} items or ${MAX_PAGES} pages`);
@@ -66,12 +66,12 @@ const inOrder = <Item extends { name: string }>(items: Item[]) =>
   [...new Map(items.map((item) => [item.name, item])).values()].sort((a, b) => (a.name < b.name ? -1 : 1));
 
 export async function fetchCatalog(connection: Connection): Promise<Catalog> {
-  const ask: Ask = (method, params) => connection.request(method, params, { timeoutMs: MINUTE_MS });
+  const send: Send = (method, params) => connection.request(method, params, { timeoutMs: MINUTE_MS });
   const { capabilities } = connection;
   const [tools, prompts] = await Promise.all([
-    capabilities.tools ? listAll(ask, 'tools/list', 'tools', ListedTool) : [],
+    capabilities.tools ? listAll(send, 'tools/list', 'tools', ListedTool) : [],
     // Some servers announce prompts and then refuse to list them.
-    capabilities.prompts ? listAll(ask, 'prompts/list', 'prompts', ListedPrompt).catch(() => []) : [],
+    capabilities.prompts ? listAll(send, 'prompts/list', 'prompts', ListedPrompt).catch(() => []) : [],
   ]);
   const offered = {
     tools: inOrder(tools),

@@ -1,14 +1,16 @@
 // One connection to a server. This is the only module that imports the MCP SDK, and it is loaded on first use.
+import { once } from 'node:events';
 import { Client } from '@modelcontextprotocol/sdk/client/index.js';
 import { SSEClientTransport, SseError } from '@modelcontextprotocol/sdk/client/sse.js';
 import { StreamableHTTPClientTransport, StreamableHTTPError } from '@modelcontextprotocol/sdk/client/streamableHttp.js';
 import type { Transport } from '@modelcontextprotocol/sdk/shared/transport.js';
 import { ErrorCode, JSONRPCMessageSchema, McpError, ResultSchema } from '@modelcontextprotocol/sdk/types.js';
+import { WebSocket } from 'ws';
 import { formatDuration, HOUR_MS, SECOND_MS, unlessAborted } from '../../base/clock.ts';
 import { codeOf, messageOf } from '../../base/log.ts';
 import manifest from '../../package.json' with { type: 'json' };
+import { type Channel, type Listener, MESSAGE_BYTES, processChannel, TOO_LARGE } from '../process/channel.ts';
 import type { Launch } from '../workspace/workspace.ts';
-import { type Channel, type Listener, MESSAGE_BYTES, processChannel, socketChannel, TOO_LARGE } from './channel.ts';
 import type { Entry } from './entry.ts';
 
 const PING_MS = 10 * SECOND_MS;
@@ -134,6 +136,15 @@ export class Connection {
     };
     return transport;
   }
+}
+
+/** The SDK's own WebSocket transport sends no headers, and needs Node 22. */
+function socketChannel(url: string, headers: Record<string, string>, { onMessage, onEnd }: Listener): Channel {
+  const socket = new WebSocket(url, 'mcp', { headers, maxPayload: MESSAGE_BYTES })
+    .on('message', (data) => onMessage(String(data)))
+    .on('error', (error) => onEnd(error.message))
+    .on('close', () => onEnd('It closed the connection'));
+  return { opened: once(socket, 'open'), send: (message) => socket.send(message), close: () => socket.terminate() };
 }
 
 /** Many servers also log to stdout. */

@@ -4,8 +4,9 @@ import { inlineCode, shorten } from '../../protocol/markdown.ts';
 import type { Visit } from '../engine.ts';
 import type { Parts } from '../extension.ts';
 import { toolEnvironment } from '../process/environment.ts';
-import { HOW_TO_TRUST, placeOf, readJson, type Source, sourcesOf } from '../sources/index.ts';
-import { check } from '../sources/read.ts';
+import { sourcesOf } from '../sources/index.ts';
+import { check, type Reading, readJson } from '../sources/read.ts';
+import { HOW_TO_TRUST, placeOf, type Source } from '../sources/source.ts';
 import { ServerTable } from './config.ts';
 import { type Entry, entrySchema, isDisabled, type Variables } from './entry.ts';
 import { digestOf, serverName } from './names.ts';
@@ -45,6 +46,12 @@ const McpFile = z.preprocess(
 type Table = z.infer<typeof ServerTable>;
 
 const enabledIn = (table: Table) => Object.entries(table).filter(([key, raw]) => key !== '$schema' && !isDisabled(raw));
+
+/** Those that a source's file switches on, sound or not. */
+export async function serverNamesIn(source: Source): Promise<Reading<string[]>> {
+  const { value, problem } = (await readJson(source, FILE, McpFile)) ?? {};
+  return problem ? { problem } : { value: enabledIn(value?.mcpServers ?? {}).map(([name]) => serverName(name)) };
+}
 
 function readTable(table: Table, place: string, variables: Variables, source?: Source): Roster {
   const roster: Roster = { definitions: [], problems: [] };

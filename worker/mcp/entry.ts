@@ -1,7 +1,7 @@
 // One server as it is written in config.yaml or .mcp.json. Messages never quote a value: it may be a secret.
 import { isAbsolute } from 'node:path';
 import { z } from 'zod';
-import { oneOf, wholeNumber } from '../../protocol/settings.ts';
+import { flag, oneOf, wholeNumber } from '../../protocol/settings.ts';
 import { nearMiss } from '../../protocol/suggest.ts';
 
 export type Entry = { timeoutSeconds: number } & (
@@ -31,7 +31,6 @@ const TYPES = {
 } as const;
 const Type = oneOf(Object.keys(TYPES) as (keyof typeof TYPES)[]).transform((name) => TYPES[name]);
 const Text = z.union([z.string(), z.number(), z.boolean()], 'expected text').transform(String);
-const Flag = z.union([z.boolean(), z.stringbool()], 'expected true or false');
 
 /** Masking `production` or a folder's name wherever it turns up would garble the agent's work. */
 function secretsIn(name: string, value: string): string[] {
@@ -76,13 +75,13 @@ function fieldsOf({ lookUp, advice, onSecret }: Variables) {
       trimmed.refine((text) => /^[\x20-\x7e]*$/.test(text), 'expected one line of plain characters'),
     ),
     timeoutSeconds: wholeNumber(1, 3600).default(60),
-    disabled: Flag.optional(),
+    disabled: flag.optional(),
   };
 }
 
 const typeOf = (url: string) => (/^ws/i.test(url) ? 'ws' : /\/sse\/?$/.test(new URL(url).pathname) ? 'sse' : 'http');
 
-export const isDisabled = (raw: unknown) => z.object({ disabled: Flag }).safeParse(raw).data?.disabled === true;
+export const isDisabled = (raw: unknown) => z.object({ disabled: flag }).safeParse(raw).data?.disabled === true;
 
 /** Other clients read the same file, so their fields are passed over. A slip in one of ours is not. */
 export function entrySchema(variables: Variables): z.ZodType<Entry> {

@@ -1,11 +1,10 @@
 // Models take names of up to 64 letters, digits, `_` and `-`. Servers keep to no such rule.
-import { createHash } from 'node:crypto';
+import { hash } from 'node:crypto';
 
 const MAX_CHARS = 64;
 const SERVER_CHARS = 32;
 
-export const digestOf = (value: unknown) =>
-  createHash('sha256').update(JSON.stringify(value)).digest('hex').slice(0, 8);
+export const digestOf = (value: unknown) => hash('sha256', JSON.stringify(value)).slice(0, 8);
 
 /** A name that has to change ends in a digest of what it was, so that it meets no other and never depends on them. */
 export function fitName(name: string, maxChars = MAX_CHARS): string {

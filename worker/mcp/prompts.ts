@@ -8,19 +8,19 @@ import { qualifiedName } from './names.ts';
 
 const WORD = /(?:([\w.-]+)=)?(?:"([^"]*)"|(\S+))/g;
 
-export const usageOf = (server: string, { name, arguments: wanted }: ListedPrompt) =>
-  [`/${qualifiedName(server, name)}`, ...wanted.map((each) => (each.required ? each.name : `[${each.name}]`))].join(
-    ' ',
-  );
+export function usageOf(server: string, { name, arguments: wanted }: ListedPrompt): string {
+  const words = wanted.map((each) => (each.required ? each.name : `[${each.name}]`));
+  return [`/${qualifiedName(server, name)}`, ...words].join(' ');
+}
 
 /** `name=value` goes by name and other words by position. The last free argument takes all that is left, as typed. */
 export function readArguments(text: string, names: string[]): Record<string, string> {
   const values = new Map<string, string>();
   const words: { value: string; typed: string }[] = [];
   let end = 0;
-  for (const { 0: whole, 1: key, 2: quoted, 3: bare = '', index } of straighten(text.replace(/[—–]/g, '-')).matchAll(
-    WORD,
-  )) {
+  // As long as the text, so that each value can be taken from the text as it was typed.
+  const straight = straighten(text.replace(/[—–]/g, '-'));
+  for (const { 0: whole, 1: key, 2: quoted, 3: bare = '', index } of straight.matchAll(WORD)) {
     const typed = text.slice(end, index + whole.length);
     end = index + whole.length;
     const value =
@@ -31,17 +31,9 @@ export function readArguments(text: string, names: string[]): Record<string, str
   }
   const free = names.filter((name) => !values.has(name));
   for (const [index, name] of free.entries()) {
-    const [word, ...rest] = index === free.length - 1 ? words : words.splice(0, 1);
-    if (word)
-      values.set(
-        name,
-        rest.length > 0
-          ? [word, ...rest]
-              .map(({ typed }) => typed)
-              .join('')
-              .trim()
-          : word.value,
-      );
+    const taken = index === free.length - 1 ? words : words.splice(0, 1);
+    const asTyped = taken.map(({ typed }) => typed).join('');
+    if (taken[0]) values.set(name, taken.length > 1 ? asTyped.trim() : taken[0].value);
   }
   return Object.fromEntries(values);
 }

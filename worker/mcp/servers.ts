@@ -3,7 +3,7 @@
 import { z } from 'zod';
 import { messageOf } from '../../base/log.ts';
 import { inlineCode } from '../../protocol/markdown.ts';
-import { type Turn, type Visit, Waiting } from '../engine.ts';
+import { rootOf, type Turn, type Visit, Waiting } from '../engine.ts';
 import type { Parts } from '../extension.ts';
 import { State, warnOnce } from '../state.ts';
 import { cutLine, ToolError } from '../tools/tool.ts';
@@ -23,8 +23,6 @@ export interface Offering {
 export const recordedCatalog = (visit: Visit, { id }: Definition) => CATALOGS.get(visit, id);
 
 /** Subagents share the servers, and the record, of the session's own agent. */
-const rootOf = (turn: Turn) => turn.subagent?.parent ?? turn;
-
 export class Servers {
   readonly definitions: Definitions;
   readonly pool: Pool;
@@ -67,11 +65,13 @@ export class Servers {
   }
 
   async request(turn: Turn, name: string, method: string, params: Record<string, unknown>): Promise<unknown> {
-    const definition = (await this.definitions.of(turn)).definitions.find((each) => each.name === name);
+    // A server that this call starts must not run in a subagent's copy, which it would outlive.
+    const root = rootOf(turn);
+    const definition = (await this.definitions.of(root)).definitions.find((each) => each.name === name);
     if (!definition) throw new ToolError(`There is no MCP server named ${name}.`);
-    const server = this.pool.get(turn, definition);
+    const server = this.pool.get(root, definition);
     try {
-      const result = await server.request(turn, method, params);
+      const result = await server.request(root, method, params);
       await server.catchUp(turn.signal);
       return result;
     } catch (error) {

@@ -3,6 +3,7 @@ import type { Report } from '../../protocol/frames.ts';
 import { inlineCode, literal, plural, shorten } from '../../protocol/markdown.ts';
 import { nearMiss } from '../../protocol/suggest.ts';
 import type { Visit } from '../engine.ts';
+import { noticeReport } from '../extension.ts';
 import type { Catalog } from './catalog.ts';
 import type { Definition } from './definitions.ts';
 import { isShared } from './pool.ts';
@@ -14,8 +15,6 @@ const NONE =
 const STATES = { ready: '🟢 ready', starting: '🟡 starting', stopped: '⚪ starts when needed', failed: '🔴 failed' };
 const MAX_BUTTONS = 20;
 const PROMPTS_SHOWN = 10;
-
-const notice = (markdown: string): Report => ({ messages: [{ kind: 'notice', markdown }] });
 
 function originOf({ source }: Definition): string {
   if (!source) return 'the worker';
@@ -59,18 +58,20 @@ export async function reportOn(servers: Servers, visit: Visit, restart: string):
       definitions.find(({ name }) => name.toLowerCase() === restart.toLowerCase());
     const meant = nearMiss(restart, names);
     if (!definition)
-      return notice(
+      return noticeReport(
         `There is no MCP server ${inlineCode(shorten(restart, 100))}. ${meant ? `Did you mean ${inlineCode(meant)}?` : '/mcp lists them.'}`,
       );
     const server = servers.pool.get(visit, definition);
     if (server.openRequests > 0 && isShared(definition) && visit.policy.role !== 'admin')
-      return notice('That server is shared, and in the middle of a call. Try again in a moment, or ask an admin.');
+      return noticeReport(
+        'That server is shared, and in the middle of a call. Try again in a moment, or ask an admin.',
+      );
     server.stop();
     await server.start(visit);
   }
   const lines = await Promise.all(definitions.map((definition) => describe(servers, visit, definition)));
   return {
-    ...notice([...lines, ...problems.map((problem) => `⚠️ ${problem}`)].join('\n\n') || NONE),
+    ...noticeReport([...lines, ...problems.map((problem) => `⚠️ ${problem}`)].join('\n\n') || NONE),
     offers: names.slice(0, MAX_BUTTONS).map((name) => ({ label: `Restart ${name}`, command: `/mcp restart ${name}` })),
   };
 }

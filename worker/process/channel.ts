@@ -1,12 +1,11 @@
-// The two transports that we carry ourselves, as text in and text out. The SDK's stdio would leave a server behind
-// after kill -9, and its WebSocket sends no headers and needs Node 22.
+// A program that speaks in lines on stdin and stdout, as MCP servers and ACP agents do. Their SDKs' own transports
+// would leave it behind after kill -9.
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { WebSocket } from 'ws';
 import { dropFirstWord } from '../../base/redact.ts';
 import { formatBytes } from '../../protocol/files.ts';
-import { withWatcher } from '../process/session.ts';
 import type { Launch } from '../workspace/workspace.ts';
+import { withWatcher } from './session.ts';
 
 export const MESSAGE_BYTES = 16 * 1024 * 1024;
 export const TOO_LARGE = `It sent a message of over ${formatBytes(MESSAGE_BYTES)}`;
@@ -69,12 +68,4 @@ export function processChannel({ file, args, cwd, env, release }: Launch, { onMe
       setTimeout(kill, KILL_AFTER_MS).unref();
     },
   };
-}
-
-export function socketChannel(url: string, headers: Record<string, string>, { onMessage, onEnd }: Listener): Channel {
-  const socket = new WebSocket(url, 'mcp', { headers, maxPayload: MESSAGE_BYTES })
-    .on('message', (data) => onMessage(String(data)))
-    .on('error', (error) => onEnd(error.message))
-    .on('close', () => onEnd('It closed the connection'));
-  return { opened: once(socket, 'open'), send: (message) => socket.send(message), close: () => socket.terminate() };
 }
