@@ -1,16 +1,13 @@
 // The hooks around a tool call. They see it spelled as Claude Code's hooks do, so that scripts for those carry over.
 import { resolve } from 'node:path';
 import type { ToolCall } from '../../protocol/events.ts';
-import { shorten } from '../../protocol/markdown.ts';
 import type { Turn } from '../engine.ts';
 import type { CallOutcome, Ruling } from '../extension.ts';
-import type { Question } from '../permissions/judge.ts';
+import { type Question, questionOf } from '../permissions/question.ts';
 import type { Access } from '../tools/tool.ts';
 import { haltOf, labelOf, type Runner } from './runner.ts';
 
 type Input = ToolCall['input'];
-
-const MAX_DETAIL_CHARS = 500_000;
 
 /** `web_fetch` is `WebFetch`. */
 const titleOf = (name: string) =>
@@ -56,15 +53,13 @@ export async function beforeCall(runner: Runner, turn: Turn, call: ToolCall, acc
   if (haltOf(turn)) return { refusal: 'Not run: a hook has ended the turn.' };
   if (!doubt) return ruling;
   if (turn.policy.mode === 'dontAsk') return { refusal: `A hook wants a person to allow this first: ${doubt}` };
-  return { input: ruling.input, question: questionAbout(call.name, ruling.input ?? call.input, doubt) };
+  return { input: ruling.input, question: questionFor(call.name, ruling.input ?? call.input, doubt) };
 }
 
-function questionAbout(tool: string, input: Input, doubt: string): Question {
-  const detail =
-    tool === 'bash' && Object.keys(input).length === 1
-      ? { language: 'bash', text: String(input.command) }
-      : { language: 'json', text: shorten(JSON.stringify(input, null, 2), MAX_DETAIL_CHARS) };
-  return { title: `Use ${tool} like this?`, detail, notes: [shorten(`A hook asks: ${doubt}`, 300)], rules: [] };
+function questionFor(tool: string, input: Input, doubt: string): Question {
+  const isPlainCommand = tool === 'bash' && Object.keys(input).length === 1;
+  const [language, text] = isPlainCommand ? ['bash', String(input.command)] : ['json', JSON.stringify(input, null, 2)];
+  return questionOf([`Use ${tool} like this?`, language, text], [`A hook asks: ${doubt}`]);
 }
 
 export async function afterCall(

@@ -1,6 +1,6 @@
 // How hooks are written, in config.yaml, a repo's settings, a plugin and a skill alike.
 import { z } from 'zod';
-import { fromEnv, fromJson, httpUrl } from '../../protocol/settings.ts';
+import { flag, fromEnv, fromJson, httpUrl } from '../../protocol/settings.ts';
 
 export const HookEvent = z.enum([
   'SessionStart',
@@ -20,7 +20,7 @@ export type HookEvent = z.infer<typeof HookEvent>;
 const SECONDS = 'expected seconds, up to 3600';
 const common = {
   timeout: z.coerce.number(SECONDS).positive(SECONDS).max(3600, SECONDS).nullish(),
-  async: z.union([z.boolean(), z.stringbool()], 'expected true or false').nullish(),
+  async: flag.nullish(),
 };
 
 const Action = z.discriminatedUnion(

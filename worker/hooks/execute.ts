@@ -1,9 +1,10 @@
 // Runs one hook's command, or sends its request.
 import { join } from 'node:path';
-import { MINUTE_MS, SECOND_MS } from '../../base/clock.ts';
-import { messageOf } from '../../base/log.ts';
+import { deadline, MINUTE_MS, SECOND_MS } from '../../base/clock.ts';
+import { readAtMost } from '../../base/http.ts';
 import { shorten } from '../../protocol/markdown.ts';
 import type { Visit } from '../engine.ts';
+import { whyFetchFailed } from '../tools/web/http.ts';
 import type { Hook } from './find.ts';
 import { blocked, type Verdict, verdictOf } from './verdict.ts';
 
@@ -22,10 +23,7 @@ export async function execute(visit: Visit, hook: Hook, payload: object, signal:
   const input = { session_id: visit.sessionId, hook_event_name: hook.event, permission_mode: visit.policy.mode };
   const full = { ...input, repo: visit.workspace.mirror.repo.name, user: visit.policy.principal, ...payload };
   const verdict = await (hook.type === 'http' ? post(hook, full, signal) : runCommand(visit, hook, full, signal)).catch(
-    (error): Verdict => {
-      if (error.name === 'TimeoutError') return timedOut(hook);
-      return { failure: shorten(messageOf(error.cause ?? error), 300) };
-    },
+    (error): Verdict => ({ failure: shorten(whyFetchFailed(error), 300) }),
   );
   signal.throwIfAborted();
   return verdict;
@@ -76,23 +74,19 @@ async function runCommand(visit: Visit, hook: Of<'command'>, payload: object, si
   return { failure: `${code === null ? 'a signal ended it' : `exit code ${code}`}${lastLine && `: ${lastLine}`}` };
 }
 
-async function post(hook: Of<'http'>, payload: object, signal: AbortSignal): Promise<Verdict> {
+async function post(hook: Of<'http'>, payload: object, stop: AbortSignal): Promise<Verdict> {
   const headers = new Headers(hook.headers);
   headers.set('content-type', 'application/json');
-  const response = await fetch(hook.url, {
-    method: 'POST',
-    headers,
-    body: JSON.stringify(payload),
-    redirect: 'manual',
-    signal: AbortSignal.any([signal, AbortSignal.timeout(timeoutMsOf(hook))]),
-  });
-  const chunks: Uint8Array[] = [];
-  let bytes = 0;
-  for await (const chunk of response.body ?? []) {
-    bytes += chunk.length;
-    if (bytes > MAX_OUTPUT_BYTES) return TOO_LONG;
-    chunks.push(chunk);
+  const signal = deadline(timeoutMsOf(hook), stop);
+  const request = { method: 'POST', headers, body: JSON.stringify(payload), redirect: 'manual', signal } as const;
+  try {
+    const response = await fetch(hook.url, request);
+    const body = await readAtMost(response.body, MAX_OUTPUT_BYTES);
+    if (!body) return TOO_LONG;
+    if (!response.ok) return { failure: `it answered with status ${response.status}` };
+    return verdictOf(hook.event, body.toString());
+  } catch (error) {
+    if (signal.aborted) return timedOut(hook);
+    throw error;
   }
-  if (!response.ok) return { failure: `it answered with status ${response.status}` };
-  return verdictOf(hook.event, Buffer.concat(chunks).toString());
 }

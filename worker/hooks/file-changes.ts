@@ -1,9 +1,8 @@
 // FileChanged hooks, for whatever a call changed, whether through an edit or a command.
 import { basename, join } from 'node:path';
 import { z } from 'zod';
-import { snapshot } from '../checkpoints/files.ts';
-import type { Turn } from '../engine.ts';
-import { rootOf } from '../skills/active.ts';
+import { EMPTY_TREE, snapshot } from '../checkpoints/files.ts';
+import { rootOf, type Turn } from '../engine.ts';
 import { State, warnOnce } from '../state.ts';
 import type { Access } from '../tools/tool.ts';
 import type { Workspace } from '../workspace/workspace.ts';
@@ -54,7 +53,7 @@ function takeChanges(turn: Turn): Promise<Map<string, string>> {
     const tree = await snapshot(turn);
     if (tree !== seen) SEEN.set(rootOf(turn), tree, key);
     const since = (before: string) => git.run(['diff-tree', '-r', '-z', '--name-status', before, tree], { signal });
-    const sinceStart = async () => since((await workspace.baseCommit()) ?? (await git.run(['mktree'])).trim());
+    const sinceStart = async () => since((await workspace.baseCommit()) ?? EMPTY_TREE);
     // A fresh checkout does not have the trees of the last one.
     const listing = await (seen ? since(seen).catch(sinceStart) : sinceStart());
     return new Map(

@@ -2,12 +2,13 @@
 import { join } from 'node:path';
 import picomatch from 'picomatch';
 import { z } from 'zod';
-import type { Visit } from '../engine.ts';
+import { isTurn, type Visit } from '../engine.ts';
 import type { Parts } from '../extension.ts';
 import { type ActiveSkill, activeSkills } from '../skills/active.ts';
 import { sourceOf } from '../skills/folders.ts';
-import { HOW_TO_TRUST, isTurn, placeOf, readJson, type Source, sourcesOf } from '../sources/index.ts';
-import { describeFault } from '../sources/read.ts';
+import { sourcesOf } from '../sources/index.ts';
+import { describeFault, readJson } from '../sources/read.ts';
+import { HOW_TO_TRUST, placeOf, type Source } from '../sources/source.ts';
 import { warnOnce } from '../state.ts';
 import { type HookSpec, parseHooks, regExpOf } from './config.ts';
 

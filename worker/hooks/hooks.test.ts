@@ -1,7 +1,10 @@
+import { setFlagsFromString } from 'node:v8';
+import { runInNewContext } from 'node:vm';
 import fc from 'fast-check';
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test } from 'vitest';
+import { serveOnLoopback } from '../../test/support/loopback.ts';
 import { HOOK_SETTINGS, parseHooks } from './config.ts';
-import { pinScripts } from './execute.ts';
+import { execute, pinScripts } from './execute.ts';
 import { matches } from './find.ts';
 import { verdictOf } from './verdict.ts';
 
@@ -79,4 +82,13 @@ test('a permission rule in place of a matcher is named, since it would never mat
     { path: ['PreToolUse', 0, 'matcher'], message: expect.stringContaining('name alone') },
   ]);
   expect(['Web(Fetch|Search)', 'Edit(Cell)?'].flatMap(faultsOf)).toEqual([]);
+});
+
+test('an HTTP hook that never answers times out, also if memory is collected meanwhile', async () => {
+  setFlagsFromString('--expose-gc');
+  const silent = await serveOnLoopback(() => runInNewContext('gc')());
+  onTestFinished(silent.close);
+  const visit = { policy: {}, workspace: { mirror: { repo: {} } } };
+  const hook = { event: 'Stop', type: 'http', url: silent.url, timeout: 0.3 };
+  expect(await execute(visit, hook, {}, new AbortController().signal)).toEqual({ failure: 'it took over 0.3 s' });
 });

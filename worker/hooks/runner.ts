@@ -1,14 +1,14 @@
 // Runs each hook at most once for each thing that happens, and tells the log, the chat and the model what it said.
-import { createHash } from 'node:crypto';
+import { hash } from 'node:crypto';
 import { mkdir, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { z } from 'zod';
 import { unlessAborted } from '../../base/clock.ts';
+import { codeOf } from '../../base/log.ts';
 import { inlineCode, literal, shorten } from '../../protocol/markdown.ts';
-import type { Turn, Visit } from '../engine.ts';
+import { rootOf, type Turn, type Visit } from '../engine.ts';
 import type { Parts } from '../extension.ts';
-import { rootOf, thisTurn } from '../skills/active.ts';
-import { State } from '../state.ts';
+import { State, thisTurn } from '../state.ts';
 import type { HookEvent } from './config.ts';
 import { execute } from './execute.ts';
 import { type Hook, hooksOf, matches } from './find.ts';
@@ -33,7 +33,7 @@ export interface Occurrence {
   onBlock?(reason: string): void;
 }
 
-const idOf = (hook: Hook) => createHash('sha256').update(JSON.stringify(hook)).digest('hex').slice(0, 12);
+const idOf = (hook: Hook) => hash('sha256', JSON.stringify(hook)).slice(0, 12);
 
 const keyOf = (hook: Hook, occasion: Occurrence['occasion']) => `${occasion}:${idOf(hook)}`;
 
@@ -104,7 +104,7 @@ export class Runner {
     try {
       await writeFile(join(folder, `ended-${visit.log.length}`), '', { flag: 'wx', flush: true });
     } catch (error) {
-      if ((error as NodeJS.ErrnoException).code === 'EEXIST') return;
+      if (codeOf(error) === 'EEXIST') return;
       throw error;
     }
     for (const hook of hooks) this.#logFailure(visit, hook, await this.#launch(visit, hook, { reason: 'clear' }));

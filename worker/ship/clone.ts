@@ -4,6 +4,7 @@ import { MINUTE_MS } from '../../base/clock.ts';
 import { formatBytes } from '../../protocol/files.ts';
 import type { Turn } from '../engine.ts';
 import type { ReadDenies } from '../sandbox/secret-files.ts';
+import { splitNul } from '../workspace/git.ts';
 import { named, trouble } from './trouble.ts';
 
 const MAX_BUNDLE_BYTES = 48 * 1024 * 1024;
@@ -46,8 +47,6 @@ export interface Draft {
   /** Changed files that may not be read. */
   leftOut: string[];
 }
-
-export const splitNul = (text: string) => text.split('\0').filter(Boolean);
 
 /** A line of `git status`. */
 interface Entry {

@@ -1,6 +1,6 @@
 import { Octokit } from '@octokit/core';
 import { z } from 'zod';
-import { MINUTE_MS } from '../../base/clock.ts';
+import { deadline, MINUTE_MS } from '../../base/clock.ts';
 import { WebUrl } from '../../protocol/forges.ts';
 import type { Forge, FoundPull, Project } from './forge.ts';
 
@@ -35,7 +35,7 @@ export function github({ site, path, token }: Project, signal: AbortSignal): For
   const [owner, repo] = path.split('/');
   const octokit = new Octokit({ auth: token, baseUrl: apiOf(site), userAgent: 'patchbay' });
   async function send(route: string, fields: object, options = {}) {
-    const request = { ...options, signal: AbortSignal.any([signal, AbortSignal.timeout(MINUTE_MS)]) };
+    const request = { ...options, signal: deadline(MINUTE_MS, signal) };
     return (await octokit.request(route, { owner, repo, ...fields, request })).data;
   }
   return {

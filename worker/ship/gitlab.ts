@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { MINUTE_MS } from '../../base/clock.ts';
+import { deadline, MINUTE_MS } from '../../base/clock.ts';
 import { WebUrl } from '../../protocol/forges.ts';
 import type { Forge, FoundPull, Project, Wording } from './forge.ts';
 
@@ -33,7 +33,7 @@ export function gitlab({ site, path, token }: Project, signal: AbortSignal): For
       method,
       headers: { authorization: `Bearer ${token}`, 'content-type': 'application/json' },
       body: fields && JSON.stringify(fields),
-      signal: AbortSignal.any([signal, AbortSignal.timeout(MINUTE_MS)]),
+      signal: deadline(MINUTE_MS, signal),
     });
     if (response.ok) return response;
     throw Object.assign(new Error(`${response.status} ${await response.text()}`), { status: response.status });

@@ -1,10 +1,11 @@
 // One tool commits, pushes and opens pull requests. A typed command is a call of it that its sender has approved.
-import { createHash } from 'node:crypto';
+import { hash } from 'node:crypto';
 import { z } from 'zod';
 import { messageOf, UserError } from '../../base/log.ts';
 import { literal } from '../../protocol/markdown.ts';
 import { type Turn, Waiting } from '../engine.ts';
 import type { Extension, Parts, TurnCommand } from '../extension.ts';
+import { withoutAdvice } from '../permissions/advice.ts';
 import { questionAbout } from '../permissions/question.ts';
 import { readOnlyBecause } from '../permissions/refusals.ts';
 import { State } from '../state.ts';
@@ -55,9 +56,7 @@ const shipTool = (parts: Parts) =>
       const { question, subject } = plan;
       const detail = detailOf(plan);
       const { head, tree } = shipment.draft;
-      const digest = createHash('sha256')
-        .update(JSON.stringify([question, detail, head, tree]))
-        .digest('hex');
+      const digest = hash('sha256', JSON.stringify([question, detail, head, tree]));
       if (!decision) SHOWN.set(turn, digest, id);
       else if (SHOWN.get(turn, id) !== digest)
         throw trouble('Things changed while the card waited, so I did nothing. Ask again for a fresh card.');
@@ -89,8 +88,7 @@ const commandFor = ({ agent }: Parts, action: z.infer<typeof Action>): TurnComma
       return `I ran /sync. ${text}`;
     }
     if (outcome === 'unknown') tell(`It is safe to send /${action} again.`);
-    // The rest of a refusal is advice for a model.
-    else if (outcome === 'denied') tell(literal(text.replace(/ Do not .*/s, '')));
+    else if (outcome === 'denied') tell(literal(withoutAdvice(text)));
     else tell(outcome === 'ok' ? text : `⚠️ ${text}`, `The user ran /${action}. ${text}`);
     return null;
   },
@@ -116,7 +114,7 @@ export function ship(parts: Parts): Extension {
       if (!why) return id.startsWith(TYPED) ? { allowedBy: turn.policy.principal.id } : undefined;
       if (turn.policy.mode === 'dontAsk') return { refusal: `Refused: ${why}, and in dontAsk mode nobody is asked.` };
       // Allowed, so that the card is this one, whatever a hook or a skill has said.
-      return { allowedBy: 'the card', question: questionAbout(access, [`I am asking because ${why}.`], []) };
+      return { allowedBy: 'the card', question: questionAbout(access, [`I am asking because ${why}.`]) };
     },
   };
 }

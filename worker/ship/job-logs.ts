@@ -1,6 +1,6 @@
 // A webhook names a failed CI job and says no more. Its log takes the forge's token, which only a worker has.
 import { stripVTControlCharacters } from 'node:util';
-import { SECOND_MS } from '../../base/clock.ts';
+import { deadline, SECOND_MS } from '../../base/clock.ts';
 import { messageOf } from '../../base/log.ts';
 import { dropFirstWord, type Redactor } from '../../base/redact.ts';
 import { inlineCode, shorten } from '../../protocol/markdown.ts';
@@ -31,7 +31,7 @@ export async function withJobLogs(parts: Parts, turn: Turn, quoted: string, soFa
   if (!project || jobs.length === 0) return soFar;
 
   turn.live.doing('Reading the job’s log');
-  const forge = await connect(project, AbortSignal.any([turn.signal, AbortSignal.timeout(FETCH_MS)]));
+  const forge = await connect(project, deadline(FETCH_MS, turn.signal));
   const read = async (id: string) =>
     `The end of the log of job ${id}:\n${excerptOf(await tailOf(await forge.jobLog(id)), parts.redactor)}`;
   const results = await Promise.allSettled(jobs.map(read));

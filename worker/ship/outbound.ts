@@ -3,14 +3,16 @@ import { existsSync } from 'node:fs';
 import { copyFile, mkdir, realpath, rm, writeFile } from 'node:fs/promises';
 import { isAbsolute, join } from 'node:path';
 import { MINUTE_MS } from '../../base/clock.ts';
+import { messageOf } from '../../base/log.ts';
 import { inlineCode } from '../../protocol/markdown.ts';
+import { EMPTY_TREE } from '../checkpoints/files.ts';
 import type { Turn } from '../engine.ts';
 import type { Parts } from '../extension.ts';
 import { type Environment, remoteEnvironment } from '../process/environment.ts';
 import type { ReadDenies } from '../sandbox/secret-files.ts';
-import { Git } from '../workspace/git.ts';
+import { Git, splitNul } from '../workspace/git.ts';
 import { credentialOf } from '../workspace/repos.ts';
-import { type Clone, OUTGOING, splitNul } from './clone.ts';
+import { type Clone, OUTGOING } from './clone.ts';
 import type { Destination } from './destination.ts';
 import { trouble } from './trouble.ts';
 
@@ -78,8 +80,7 @@ export class Outbound {
   /** Lines such as `M src/date.ts`, for what `commit` changes since it parted from `base`. */
   async filesOf(commit: string, base: string | undefined): Promise<string[]> {
     const fork = base && (await this.#git().try(['merge-base', base, commit])).stdout.trim();
-    const from = fork || (await this.#run(['mktree'], '')).trim();
-    const listing = await this.#run(['diff-tree', '-r', '-z', '--name-status', from, commit]);
+    const listing = await this.#run(['diff-tree', '-r', '-z', '--name-status', fork || EMPTY_TREE, commit]);
     return [...listing.matchAll(/(\w)\0([^\0]+)\0/g)].map(([, status, path]) => `${status} ${path}`);
   }
 
@@ -115,7 +116,7 @@ export class Outbound {
     try {
       return await this.#git(credentials).run([...command, '--', address, ...refs], { signal, timeoutMs });
     } catch (error) {
-      const { message } = error as Error;
+      const message = messageOf(error);
       const secret = credentialOf({ name: '', source: address });
       throw trouble(
         `I could not ${verb} ${inlineCode(label)}. Nothing is lost: mend this, then try again.`,

@@ -68,7 +68,7 @@ function planOf(
 }
 
 const wordsForCommit = (shipment: Shipment, { files, known }: Route) =>
-  shipment.draft.changed ? shipment.word(files, known) : undefined;
+  shipment.draft.changed ? shipment.settleWords(files, known) : undefined;
 
 async function planPlainPush(shipment: Shipment, to: Destination, remark = ''): Promise<Plan> {
   const route = await routeTo(shipment, to, 'push');
@@ -129,7 +129,7 @@ export async function planPullRequest(shipment: Shipment): Promise<Plan> {
     });
   }
   if (files.length === 0) throw shipment.nothingTo(`open a ${noun} for`);
-  const words = await shipment.word(files, known);
+  const words = await shipment.settleWords(files, known);
   return planOf(shipment, route, `Open a ${noun}?`, words, async () => {
     const subjects = await shipment.outbound.subjectsOf(shipment.commit, known);
     const body = pullBody(turn, words.description ?? subjects.map((subject) => `- ${literal(subject)}`).join('\n'));

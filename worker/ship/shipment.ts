@@ -70,7 +70,7 @@ export class Shipment {
     return new Shipment(request, clone, await Outbound.create(parts, turn), denies, draft);
   }
 
-  /** The last commit, counting the one that `word` has made. Empty if there is none at all. */
+  /** The last commit, counting the one that `settleWords` has made. Empty if there is none at all. */
   get commit(): string {
     return this.#commit;
   }
@@ -97,8 +97,8 @@ export class Shipment {
     return outbound.filesOf(this.#commit, base);
   }
 
-  /** Settles the words, and remakes the commit with them. */
-  async word(files: string[], known: string[] = []): Promise<Words> {
+  /** Takes the given words, or has a model write some, and remakes the commit with them. */
+  async settleWords(files: string[], known: string[] = []): Promise<Words> {
     const { parts, turn, callId, given } = this.request;
     const kept = given ?? WRITTEN.get(turn, callId);
     const words = kept ?? (await writeWords(parts.models, turn, files));
@@ -144,7 +144,7 @@ export async function planCommit(shipment: Shipment): Promise<Plan> {
   const { draft } = shipment;
   if (!draft.changed) throw shipment.nothingTo('commit');
   const files = await shipment.load(draft.head || undefined);
-  const words = await shipment.word(files);
+  const words = await shipment.settleWords(files);
   return {
     question: 'Commit these changes?',
     facts: factsOf(words),

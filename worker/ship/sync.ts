@@ -23,7 +23,7 @@ export async function planSync(shipment: Shipment): Promise<Plan> {
   const branch = await shipment.branch();
   const began = await turn.workspace.baseBranch();
   const files = draft.changed ? await shipment.load(draft.head || undefined) : [];
-  const words = draft.changed ? await shipment.word(files) : undefined;
+  const words = draft.changed ? await shipment.settleWords(files) : undefined;
 
   async function namesAt(from: Destination): Promise<string[]> {
     const { defaultBranch, tips } = await outbound.fetch(from, [branch, began]);

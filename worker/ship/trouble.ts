@@ -1,4 +1,4 @@
-import { codeBlock, inlineCode, shorten } from '../../protocol/markdown.ts';
+import { codeBlock, inlineCode, shorten, someOf } from '../../protocol/markdown.ts';
 import { ToolError } from '../tools/tool.ts';
 
 const MAX_NAMED = 10;
@@ -7,6 +7,4 @@ const MAX_NAMED = 10;
 export const trouble = (markdown: string, said = '') =>
   new ToolError(said ? `${markdown}\n\n${codeBlock(shorten(said.trim(), 1000))}` : markdown);
 
-export const named = (paths: string[]) =>
-  paths.slice(0, MAX_NAMED).map(inlineCode).join(', ') +
-  (paths.length > MAX_NAMED ? ` and ${paths.length - MAX_NAMED} more` : '');
+export const named = (paths: string[]) => someOf(paths, MAX_NAMED, inlineCode);
