@@ -2,7 +2,8 @@
 import type { Report } from '../../protocol/frames.ts';
 import { codeBlock, inlineCode, literal } from '../../protocol/markdown.ts';
 import type { Visit } from '../engine.ts';
-import type { Extension } from '../extension.ts';
+import { type Extension, noticeReport } from '../extension.ts';
+import { withoutAdvice } from './advice.ts';
 import { refusalOf, verdictOn } from './judge.ts';
 import { rulesFor } from './layers.ts';
 
@@ -10,23 +11,18 @@ export const permissions = (): Extension => ({
   errands: { permissions: (visit, command) => (command ? explain(visit, command) : listRepoRules(visit)) },
 });
 
-const report = (markdown: string): Report => ({ messages: markdown ? [{ kind: 'notice', markdown }] : [] });
-
 async function explain(visit: Visit, command: string): Promise<Report> {
   const access = { kind: 'shell', command } as const;
   const refusal = await refusalOf(visit, access);
   const verdict = refusal ? { refusal } : await verdictOn(visit, access, await rulesFor(visit));
   const lead = `${codeBlock(command, 'bash')}\n\nFor you, in ${visit.policy.mode} mode, this would`;
-  if ('refusal' in verdict)
-    return report(
-      `${lead} be **refused**. ${literal(
-        verdict.refusal
-          .replace(/^Refused:? (.)/, (_, first) => first.toUpperCase())
-          .replace(/\. (Do not try|Go on|Submit).*$/s, '.')
-          .replace(/^By /, 'It is caught by '),
-      )}`,
-    );
-  if ('allowedBy' in verdict) return report(`${lead} **run**, allowed by ${literal(verdict.allowedBy)}.`);
+  if ('refusal' in verdict) {
+    const why = withoutAdvice(verdict.refusal)
+      .replace(/^Refused by/, 'It is caught by')
+      .replace(/^Refused: (.)/, (_, first) => first.toUpperCase());
+    return noticeReport(`${lead} be **refused**. ${literal(why)}`);
+  }
+  if ('allowedBy' in verdict) return noticeReport(`${lead} **run**, allowed by ${literal(verdict.allowedBy)}.`);
 
   const { notes, rules } = verdict.question;
   const lines = [
@@ -34,7 +30,7 @@ async function explain(visit: Visit, command: string): Promise<Report> {
     ...notes.map((note) => literal(note.replace('I am asking because', 'That is because'))),
     ...(rules.length > 0 ? [`These would let it run: ${rules.map(inlineCode).join(', ')}.`] : []),
   ];
-  return report(lines.join('\n'));
+  return noticeReport(lines.join('\n'));
 }
 
 async function listRepoRules(visit: Visit): Promise<Report> {
@@ -45,9 +41,9 @@ async function listRepoRules(visit: Visit): Promise<Report> {
       .filter(({ text }) => !adminRules[list].includes(text) && !sessionRules.includes(text))
       .map(({ text }) => `- ${list} ${inlineCode(text)}`),
   );
-  return report(
-    [...(lines.length > 0 ? [`**From the repo’s settings file**\n${lines.join('\n')}`] : []), ...all.problems].join(
-      '\n\n',
-    ),
-  );
+  const parts = [
+    ...(lines.length > 0 ? [`**From the repo’s settings file**\n${lines.join('\n')}`] : []),
+    ...all.problems,
+  ];
+  return parts.length > 0 ? noticeReport(parts.join('\n\n')) : { messages: [] };
 }

@@ -1,20 +1,19 @@
 // Whether a call runs, asks or is refused. Deny beats ask beats allow, and what is unknown asks.
 import type { Agent } from '../agent/agent.ts';
 import type { Turn, Visit } from '../engine.ts';
+import { ReadDenies } from '../sandbox/secret-files.ts';
 import { warnOnce } from '../state.ts';
 import type { Access } from '../tools/tool.ts';
 import type { CommitFiles } from '../workspace/commit-files.ts';
+import { ADVICE } from './advice.ts';
 import { type Ruleset, rulesFor } from './layers.ts';
 import { cover, restriction, scriptOf } from './match.ts';
-import { isSecretByName, PERHAPS_KEY_FILE, pathMatcher } from './paths.ts';
 import { type Question, questionAbout } from './question.ts';
 import { denialOf, readOnlyBecause } from './refusals.ts';
 import { riskOf } from './risk.ts';
 import { beyondRules } from './shell/cover.ts';
 import { isReadOnly } from './shell/read-only.ts';
 import type { SimpleCommand } from './shell/script.ts';
-
-export type { Question };
 
 /** `checkable` marks a question that `auto` mode's second model may answer. */
 export type Verdict = { allowedBy: string } | { question: Question; checkable?: boolean } | { refusal: string };
@@ -56,7 +55,7 @@ export async function verdictOn(visit: Visit, access: Access, rules: Ruleset, al
   const where = whereItRuns(visit, access, noSandbox);
   const ask = (why: string, offer: string[] = [], extra = {}): Verdict => {
     if (mode === 'dontAsk')
-      return { refusal: `Refused: ${why}, and in dontAsk mode nobody is asked. Go on without it.` };
+      return { refusal: `Refused: ${why}, and in dontAsk mode nobody is asked. ${ADVICE.unasked}` };
     return { question: { ...questionAbout(access, [`I am asking because ${why}.`, ...where], offer), ...extra } };
   };
 
@@ -100,15 +99,12 @@ async function freeCommands(
   if (await workspace.sandboxProblem()) return stepsDown;
 
   const names = scriptOf(access).commands.map(({ words }) => words[0]?.text ?? '');
-  const denied = deny.filter(({ tool }) => tool === 'Read').map((rule) => pathMatcher(rule, { restricts: true }));
-  const isSecret = (path: string) =>
-    isSecretByName(path) || PERHAPS_KEY_FILE.test(path) || denied.some((covers) => covers(path));
-  const files = names.includes('git') ? await workspace.baseFiles() : undefined;
-  const listAll = async ({ commit }: CommitFiles) =>
-    commit
-      ? (await workspace.mirror.git.run(['ls-tree', '-r', '-z', '--name-only', commit])).split('\0').some(isSecret)
-      : false;
-  const commitsHoldSecrets = (await files?.derive(`secrets ${deny.map(({ text }) => text)}`, listAll)) ?? false;
+  const commitsHoldSecrets = names.includes('git') && (await holdSecrets(await workspace.baseFiles(), deny));
   const changesFolder = names.some((name) => /^(cd|pushd|popd)$/.test(name));
   return (command) => isReadOnly(command, { changesFolder, commitsHoldSecrets });
+}
+
+function holdSecrets(files: CommitFiles, deny: Ruleset['deny']): Promise<boolean> {
+  const denies = new ReadDenies(deny.map(({ text }) => text));
+  return files.derive(`any ${denies.key}`, async () => (await files.allPaths()).some((path) => denies.mayCover(path)));
 }

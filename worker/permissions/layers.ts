@@ -4,7 +4,7 @@ import { inlineCode } from '../../protocol/markdown.ts';
 import { mergeRules, Rules } from '../../protocol/policy.ts';
 import { parseRule, type Rule } from '../../protocol/rules.ts';
 import type { Visit } from '../engine.ts';
-import { readJson } from '../sources/index.ts';
+import { readJson } from '../sources/read.ts';
 import { repoSource } from '../sources/source.ts';
 
 const SETTINGS_FILES = ['.patchbay/settings.json', '.claude/settings.json'];

@@ -14,6 +14,8 @@ export function scriptOf(access: Access & { kind: 'shell' }): Script {
   return script;
 }
 
+const hostOf = (url: string) => new URL(url).hostname.replace(/\.$/, '');
+
 /** For all but the shell, whose calls are made of many commands. */
 function matches(rule: Rule, access: Access, restricts: boolean): boolean {
   const { tool, subject } = rule;
@@ -26,7 +28,7 @@ function matches(rule: Rule, access: Access, restricts: boolean): boolean {
     return tool === 'mcp' && (subject === access.server || subject === `${access.server}__${access.tool}`);
   if (access.kind !== 'fetch') return false;
   if (access.query !== undefined) return tool === 'WebSearch';
-  const host = new URL(access.url).hostname.replace(/\.$/, '');
+  const host = hostOf(access.url);
   const domain = subject?.replace(/^domain:/i, '').toLowerCase();
   const named = tool === 'WebFetch' || (tool === 'Network' && restricts);
   return (
@@ -48,13 +50,8 @@ export function restriction(rule: Rule, access: Access): 'surely' | 'perhaps' | 
 
 /** Whether allow rules cover the call. `isFree` says which shell commands need no rule. */
 export function cover(access: Access, allow: Rule[], isFree: (command: SimpleCommand) => boolean = () => false): Cover {
-  if (access.kind === 'shell')
-    return coverOf(
-      access.command,
-      scriptOf(access),
-      allow.filter(({ tool }) => tool === 'Bash'),
-      isFree,
-    );
+  const forBash = allow.filter(({ tool }) => tool === 'Bash');
+  if (access.kind === 'shell') return coverOf(access.command, scriptOf(access), forBash, isFree);
   const rule = allow.find((each) => matches(each, access, false));
   return rule ? { by: [rule], offer: [] } : { offer: offerFor(access) };
 }
@@ -63,7 +60,5 @@ function offerFor(access: Access): string[] {
   if (access.kind === 'edit') return [ruleForFile(access.path)];
   if (access.kind === 'mcp') return [`mcp__${access.server}__${access.tool}`];
   if (access.kind !== 'fetch') return [];
-  return [
-    access.query === undefined ? `WebFetch(domain:${new URL(access.url).hostname.replace(/\.$/, '')})` : 'WebSearch',
-  ];
+  return [access.query === undefined ? `WebFetch(domain:${hostOf(access.url)})` : 'WebSearch'];
 }

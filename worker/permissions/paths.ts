@@ -1,7 +1,7 @@
 // Which paths a `Read(...)` or `Edit(...)` rule covers, and which files are secrets by their names alone.
 import { basename } from 'node:path';
 import picomatch from 'picomatch';
-import { parseRule, type Rule } from '../../protocol/rules.ts';
+import type { Rule } from '../../protocol/rules.ts';
 
 const ENV_FILE = /^\.env(\..+)?$/i;
 const EXAMPLE = /[._-](example|sample|template|dist|defaults?)(\.|$)/i;
@@ -20,7 +20,7 @@ export const isSecretByName = (path: string) =>
  * Restrictions ignore letter case, as some disks do.
  */
 export function pathMatcher(
-  { subject = '**' }: Rule,
+  { subject = '**' }: Pick<Rule, 'subject'>,
   { restricts }: { restricts: boolean },
 ): (path: string) => boolean {
   const glob =
@@ -36,9 +36,6 @@ export function restrictedReads(rules: readonly Rule[]): (path: string) => boole
   const matchers = rules.filter(({ tool }) => tool === 'Read').map((rule) => pathMatcher(rule, { restricts: true }));
   return (path) => matchers.some((covers) => covers(path));
 }
-
-export const readDenyMatcher = (texts: readonly string[]) =>
-  restrictedReads(texts.flatMap((text) => parseRule(text) ?? []));
 
 export const ruleForFile = (path: string) =>
   `Edit(${path.includes('/') ? '' : './'}${path.replace(/[\\*?[\]{}()!+@|]/g, '\\$&')})`;

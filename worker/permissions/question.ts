@@ -7,9 +7,14 @@ const MAX_DETAIL_CHARS = 500_000;
 
 export type Question = Omit<AskOf<'tool'>, 'kind' | 'callId'>;
 
+type Subject = [title: string, language: string, text: string];
+
 /** What a card shows of a call. `notes` say why it asks, and where it would run. */
-export function questionAbout(access: Access, notes: string[], rules: string[]): Question {
-  const [title, language, text] = subjectOf(access);
+export const questionAbout = (access: Access, notes: string[], rules: string[] = []) =>
+  questionOf(subjectOf(access), notes, rules);
+
+/** Cut to what a card takes. */
+export function questionOf([title, language, text]: Subject, notes: string[], rules: string[] = []): Question {
   const cut = text.length > MAX_DETAIL_CHARS ? ['It is too long to show whole. This is only its start.'] : [];
   return {
     title: shorten(title, 200),
@@ -19,7 +24,7 @@ export function questionAbout(access: Access, notes: string[], rules: string[]):
   };
 }
 
-function subjectOf(access: Access): [title: string, language: string, text: string] {
+function subjectOf(access: Access): Subject {
   switch (access.kind) {
     case 'shell':
       return ['Run this command?', 'bash', access.command];

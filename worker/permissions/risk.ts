@@ -1,7 +1,7 @@
 // In `auto` mode, a second model looks at a sandboxed command before it runs unasked.
 import { SECOND_MS } from '../../base/clock.ts';
 import { shorten } from '../../protocol/markdown.ts';
-import { type Turn, Waiting } from '../engine.ts';
+import { rootOf, type Turn, Waiting } from '../engine.ts';
 import type { Models } from '../models/index.ts';
 
 const MAX_COMMAND_CHARS = 8000;
@@ -21,8 +21,8 @@ Reply with exactly SAFE, or with RISKY: and a reason of at most 20 words.`;
 export async function riskOf(models: Models, turn: Turn, command: string): Promise<string | undefined> {
   if (command.length > MAX_COMMAND_CHARS) return 'it is too long to check';
   // Only the principal's own words: tool output, quoted text and other people's messages could argue for the command.
-  const said = (turn.subagent?.parent ?? turn).log
-    .filter((event) => event.type === 'user')
+  const said = rootOf(turn)
+    .log.filter((event) => event.type === 'user')
     .filter(({ sender }) => sender.id === turn.policy.principal.id);
   const prompt = JSON.stringify({ request: said.slice(-3).map(({ text }) => shorten(text, 2000)), command });
   try {

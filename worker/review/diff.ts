@@ -10,6 +10,7 @@ import { EMPTY_TREE, snapshot } from '../checkpoints/files.ts';
 import { present } from '../checkpoints/head.ts';
 import { firstCheckpoint, LATEST } from '../checkpoints/history.ts';
 import type { Visit } from '../engine.ts';
+import { noticeReport } from '../extension.ts';
 import { upload } from '../files.ts';
 import { SYNCED } from '../ship/sync.ts';
 import { countLines, type FileCount, totalOf } from './counts.ts';
@@ -18,10 +19,10 @@ import { structureDiff } from './structured-diff.ts';
 const MAX_LISTED = 20;
 const INLINE_CHARS = 2500;
 const STATUSES: Record<string, string> = { A: 'new', D: 'deleted' };
-const NOTHING: Report = { messages: [{ kind: 'notice', markdown: 'Nothing has changed in this session.' }] };
+const NOTHING = noticeReport('Nothing has changed in this session.');
 
 export async function reportDiff(redactor: Redactor, visit: Visit): Promise<Report> {
-  const changes = await changesOf(visit);
+  const changes = await patchOf(visit);
   if (!changes) return NOTHING;
   const { files, text, truncated } = changes;
 
@@ -44,7 +45,7 @@ export async function reportDiff(redactor: Redactor, visit: Visit): Promise<Repo
 
 /** For the API: a `Diff`, as a file of JSON. */
 export async function reportStructuredDiff(redactor: Redactor, visit: Visit): Promise<Report> {
-  const changes = await changesOf(visit);
+  const changes = await patchOf(visit);
   if (!changes) return NOTHING;
   const diff = structureDiff(changes.files, changes, (text) => redactor.text(text));
   const file = await upload(
@@ -55,7 +56,7 @@ export async function reportStructuredDiff(redactor: Redactor, visit: Visit): Pr
   return { messages: [{ kind: 'answer', markdown: '', file }] };
 }
 
-async function changesOf(visit: Visit) {
+async function patchOf(visit: Visit) {
   const { workspace, signal } = visit;
   const base = lastEvent(visit.log, 'workspace_created') && (await baseOf(visit));
   if (!base) return undefined;

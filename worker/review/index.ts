@@ -3,7 +3,7 @@ import { SHELVE } from '../../protocol/checkpoints.ts';
 import { DISK_FULL, isFull, soundsLikeFullDisk } from '../checkpoints/disk.ts';
 import { prepareFork, shelve } from '../checkpoints/errands.ts';
 import { keeperOf } from '../checkpoints/keeper.ts';
-import { type Turn, Waiting } from '../engine.ts';
+import { rootOf, type Turn, Waiting } from '../engine.ts';
 import type { Extension, Parts } from '../extension.ts';
 import { warnOnce } from '../state.ts';
 import type { Access } from '../tools/tool.ts';
@@ -15,8 +15,8 @@ import { UNDO_COMMANDS } from './undo.ts';
 const WRITING: (Access['kind'] | undefined)[] = ['edit', 'shell', 'mcp', 'ship'];
 
 /** A subagent's own copy reaches the session's files only when it is applied. */
-const mayWrite = ({ workspace, subagent }: Turn, access: Access | undefined) =>
-  WRITING.includes(access?.kind) && workspace === (subagent?.parent.workspace ?? workspace) && workspace.exists;
+const mayWrite = (turn: Turn, access: Access | undefined) =>
+  WRITING.includes(access?.kind) && turn.workspace === rootOf(turn).workspace && turn.workspace.exists;
 
 export function review(parts: Parts): Extension {
   const { agent, redactor, home } = parts;

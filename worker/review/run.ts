@@ -4,6 +4,7 @@ import { codeBlock, inlineCode, literal, shorten } from '../../protocol/markdown
 import { abridge } from '../../protocol/transcript.ts';
 import type { Agent } from '../agent/agent.ts';
 import type { TurnCommand } from '../extension.ts';
+import { withoutAdvice } from '../permissions/advice.ts';
 
 const SHOWN_CHARS = 3000;
 const TOLD_CHARS = 8000;
@@ -26,7 +27,7 @@ export const runCommand = (agent: Agent): TurnCommand => ({
     });
     const shown = inlineCode(shorten(command, 200));
     if (outcome === 'denied' || outcome === 'cancelled') {
-      turn.record({ type: 'notice', user: `I did not run ${shown}. ${literal(text.replace(/ Do not work.*/s, ''))}` });
+      turn.record({ type: 'notice', user: `I did not run ${shown}. ${literal(withoutAdvice(text))}` });
       return null;
     }
     turn.record({

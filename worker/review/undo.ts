@@ -12,7 +12,7 @@ import { takeCheckpoint } from '../checkpoints/take.ts';
 import type { Turn } from '../engine.ts';
 import type { TurnCommand } from '../extension.ts';
 import { State } from '../state.ts';
-import type { Git } from '../workspace/git.ts';
+import { type Git, splitNul } from '../workspace/git.ts';
 
 const MAX_NAMED = 10;
 
@@ -121,7 +121,7 @@ async function inTheWay(git: Git, planned: Change[], now: Checkpoint): Promise<C
   const pathOf = ({ quoted }: Change) => unquote(quoted).toString();
   const ours = new Set(planned.map(pathOf));
   const listing = await git.run(['ls-tree', '-r', '-z', '--name-only', now.tree]);
-  const theirs = new Set(listing.split('\0').filter((path) => !ours.has(path)));
+  const theirs = new Set(splitNul(listing).filter((path) => !ours.has(path)));
   const foldersOf = (path: string) => [...path.matchAll(/\//g)].map(({ index }) => path.slice(0, index));
   const theirFolders = new Set([...theirs].flatMap(foldersOf));
   return returning.filter(

@@ -1,11 +1,12 @@
 // `/http`: one request that a person wrote, with no model call. It is judged as a fetch of its URL.
-import { SECOND_MS } from '../../base/clock.ts';
+import { deadline, SECOND_MS } from '../../base/clock.ts';
 import { codeBlock, inlineCode, literal, shorten } from '../../protocol/markdown.ts';
 import { HTTP_USAGE, HttpCall, readHttpCall } from '../../protocol/schedules.ts';
 import { type Turn, Waiting } from '../engine.ts';
 import type { Extension, Parts, TurnCommand } from '../extension.ts';
+import { withoutAdvice } from '../permissions/advice.ts';
 import { cutLine, defineTool, ToolError } from '../tools/tool.ts';
-import { bodyOf, deadline, whyFetchFailed } from '../tools/web/http.ts';
+import { bodyOf, whyFetchFailed } from '../tools/web/http.ts';
 
 const REQUEST_MS = 30 * SECOND_MS;
 const SHOWN_CHARS = 3000;
@@ -65,7 +66,7 @@ export function httpCommand({ agent, config, redactor }: Parts): Extension {
       if (call) {
         const { outcome, text } = await carryOut(turn, call, inputId);
         const shown = inlineCode(shorten(`${call.method} ${call.url}`, 200));
-        const refusal = `I did not send ${shown}. ${literal(text.replace(/ (Do not|Go on) .*/s, ''))}`;
+        const refusal = `I did not send ${shown}. ${literal(withoutAdvice(text))}`;
         user = outcome === 'denied' ? refusal : `${shown}\n\n${codeBlock(text)}`;
       }
       turn.record({ type: 'notice', user });

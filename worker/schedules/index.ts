@@ -1,6 +1,6 @@
-import { shorten } from '../../protocol/markdown.ts';
 import { JobRequest } from '../../protocol/schedules.ts';
 import type { Extension, Parts } from '../extension.ts';
+import { questionOf } from '../permissions/question.ts';
 import { readOnlyBecause } from '../permissions/refusals.ts';
 import { defineTool, ToolError } from '../tools/tool.ts';
 import { httpCommand } from './http.ts';
@@ -41,9 +41,6 @@ export const schedules = (parts: Parts): Extension => ({
     const preview = await turn.gateway('previewJob', request);
     if ('refusal' in preview) throw new ToolError(preview.refusal);
     const notes = [preview.text, `It will run with ${principal.name}’s rights, in ${mode} mode.`];
-    const detail = { language: '', text: request.task };
-    return {
-      question: { title: 'Schedule this job?', detail, notes: notes.map((note) => shorten(note, 300)), rules: [] },
-    };
+    return { question: questionOf(['Schedule this job?', '', request.task], notes) };
   },
 });

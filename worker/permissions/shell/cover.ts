@@ -1,6 +1,7 @@
 // Which rules cover a script, and which rules to offer when none do. `Bash(npm test:*)` is a command with any further
 // arguments, and `Bash(rm -r dist)` is exactly that text.
 import { basename } from 'node:path';
+import { singleQuoted } from '../../../protocol/command-line.ts';
 import { LIMITS } from '../../../protocol/limits.ts';
 import type { Rule } from '../../../protocol/rules.ts';
 import type { Script, SimpleCommand } from './script.ts';
@@ -30,7 +31,7 @@ const PLAIN_WORD = /^[\w@%+=:,./-]+$/;
 function spell({ words }: SimpleCommand): { text: string; whole: boolean } {
   const end = words.findIndex(({ literal }) => !literal);
   const quoted = (end < 0 ? words : words.slice(0, end)).map(({ text }) =>
-    PLAIN_WORD.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`,
+    PLAIN_WORD.test(text) ? text : singleQuoted(text),
   );
   return { text: quoted.join(' '), whole: end < 0 };
 }
@@ -50,14 +51,11 @@ function covers({ subject }: Rule, command: SimpleCommand): boolean {
 
 /** Why rules on its commands cannot cover a script, if they cannot. */
 export function beyondRules({ doubt, writes, reads }: Script): string | undefined {
-  if (writes.length > 0) return doubt ?? 'it writes to a file by a redirect';
+  if (doubt) return doubt;
+  if (writes.length > 0) return 'it writes to a file by a redirect';
   // Bash opens a connection for some paths under /dev.
-  return (
-    doubt ??
-    (reads.some(({ text, literal }) => !literal || /^\/|\.\./.test(text))
-      ? 'it reads from outside the repo by a redirect'
-      : undefined)
-  );
+  const readsOutside = reads.some(({ text, literal }) => !literal || /^\/|\.\./.test(text));
+  return readsOutside ? 'it reads from outside the repo by a redirect' : undefined;
 }
 
 export interface Cover {
@@ -110,9 +108,8 @@ export function catches({ subject }: Rule, text: string, script: Script): 'surel
   const open = /[: ]\*$/.test(subject);
   const [program = '', ...wanted] = wordsOf(open ? subject.slice(0, -2) : subject);
   let perhaps = script.unread;
-  for (const {
-    words: [name, ...rest],
-  } of [...script.commands, ...script.suspects]) {
+  for (const { words } of [...script.commands, ...script.suspects]) {
+    const [name, ...rest] = words;
     if (name?.literal && basename(name.text) !== basename(program)) continue;
     const missing = rest.reduce((left, { text: word }) => (word === left[0] ? left.slice(1) : left), wanted);
     if (name?.literal && missing.length === 0 && (open || rest.length === wanted.length)) return 'surely';

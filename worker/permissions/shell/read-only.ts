@@ -55,12 +55,7 @@ export function isReadOnly({ words: [name, ...rest] }: SimpleCommand, surroundin
   if (!name?.literal) return false;
   if (ALWAYS.test(name.text)) return true;
   // A glob could expand to a file that is named like a flag.
-  return (
-    rest.every(({ literal }) => literal) &&
-    (FORMS.get(name.text)?.(
-      rest.map(({ text }) => text),
-      surroundings,
-    ) ??
-      false)
-  );
+  if (!rest.every(({ literal }) => literal)) return false;
+  const words = rest.map(({ text }) => text);
+  return FORMS.get(name.text)?.(words, surroundings) ?? false;
 }

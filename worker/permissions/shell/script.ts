@@ -1,6 +1,6 @@
 // Reads shell text into every command that it could run, wherever that stands, and says whether that is all it does.
 import { type Command, forEachChild, parse, type Redirect, type SyntaxNode, type Word, type WordPart } from 'unbash';
-import { unwrap } from './wrappers.ts';
+import { HARMLESS_SETTING, unwrap } from './wrappers.ts';
 
 /** Deep nesting takes the parser quadratic time, on the thread that every session shares. */
 const MAX_OPENERS = 2000;
@@ -49,11 +49,12 @@ const PLAIN_NODES = new Set<SyntaxNode['type']>([
   ...(['Redirect', 'FileDescriptor', 'HereString', 'HereDoc', 'HereDocDelimiter', 'HereDocBody'] as const),
 ]);
 
-/** These change how a program reports, never what runs. */
-export const HARMLESS_SETTING = /^(CI|NODE_ENV|NO_COLOR|FORCE_COLOR|TZ|LANG|LC_ALL|DEBUG|RUST_BACKTRACE)=[\w:*+,./-]*$/;
-
 /** Bash joins such lines before it reads anything else, also in the middle of an operator or a delimiter. */
-const JOINED_MID_WORD = /\S\\\n|<<[\s\S]*\\\n/;
+const joinsMidWord = (text: string) =>
+  /\S\\\n/.test(text) || (text.includes('<<') && text.includes('\\\n', text.indexOf('<<')));
+
+/** One that is never closed runs to the end of the text, so that the text is searched only once. */
+const QUOTED_HERE_DOCUMENT = /<<-?\s*(['"])(\w+)\1[\s\S]*?(?:(\n\t*\2$)|(?![\s\S]))/gm;
 
 /** Bash drops the first and uses the others as marks of its own, so it can end a here-document where the parser does not. */
 const MARKS = ['\0', '\x01', '\x7f'];
@@ -67,9 +68,9 @@ export function readScript(text: string): Script {
 
 function readInto(script: Script, text: string, fed: boolean, depth: number): void {
   if (MARKS.some((mark) => text.includes(mark))) giveUp(script);
-  if (JOINED_MID_WORD.test(text)) script.doubt ??= 'it joins lines in the middle of a word';
+  if (joinsMidWord(text)) script.doubt ??= 'it joins lines in the middle of a word';
   // Quoted here-documents are mostly files being written, full of brackets that the parser never looks at.
-  const code = text.replace(/<<-?\s*(['"])(\w+)\1[^\n]*\n[\s\S]*?\n\2$/gm, '');
+  const code = text.replace(QUOTED_HERE_DOCUMENT, (whole, _quote, _name, closing) => (closing ? '' : whole));
   try {
     if ((code.match(/[({[`]/g)?.length ?? 0) > MAX_OPENERS || depth > MAX_WRAPPERS) giveUp(script);
     else visit(parse(text), fed);

@@ -257,6 +257,11 @@ describe('with only echo and read-only commands allowed', () => {
   );
   test.each(RUNS)('%j runs', (text) => expect(ask(text, [ECHO])).toBeUndefined());
 
+  test('brackets in a quoted here-document are not counted as nesting, unless it is never closed', () => {
+    const opened = `cat <<'E'\n${'f(a) << b;\n'.repeat(3000)}`;
+    expect([`${opened}E`, opened].map((text) => readScript(text).unread)).toEqual([undefined, true]);
+  });
+
   test('where commits hold a secret, git may list but not show', () => {
     const asks = (text) => ask(text, [], { commitsHoldSecrets: true }) !== undefined;
     expect(
@@ -493,7 +498,7 @@ describe('deny rules', () => {
   );
 
   const destruction = (text) =>
-    destructionIn(readScript(text), { root: '/w/repo', defaultBranches: async () => ['trunk'] });
+    destructionIn(readScript(text), { root: '/w/repo', defaultBranch: async () => 'trunk' });
 
   test.each([
     ...[

@@ -1,6 +1,9 @@
 // Programs whose job is to run another. A few forms are known exactly; of the rest, we can only say what they might run.
 import { basename } from 'node:path';
-import { type Argument, HARMLESS_SETTING } from './script.ts';
+import type { Argument } from './script.ts';
+
+/** These change how a program reports, never what runs. */
+export const HARMLESS_SETTING = /^(CI|NODE_ENV|NO_COLOR|FORCE_COLOR|TZ|LANG|LC_ALL|DEBUG|RUST_BACKTRACE)=[\w:*+,./-]*$/;
 
 interface Unwrapped {
   words?: Argument[];
@@ -26,15 +29,8 @@ const MAX_SUSPECTS = 64;
 export function unwrap([name, ...rest]: Argument[]): Unwrapped | undefined {
   if (!name?.literal) return undefined;
   const [flag, script] = rest;
-  if (
-    name.text === 'bash' &&
-    rest.length === 2 &&
-    flag?.literal &&
-    flag.text === '-c' &&
-    script?.literal &&
-    !/^[-+]/.test(script.text)
-  )
-    return { script: script.text };
+  const isBashC = name.text === 'bash' && rest.length === 2 && flag?.literal && flag.text === '-c';
+  if (isBashC && script?.literal && !/^[-+]/.test(script.text)) return { script: script.text };
 
   const skipped = KNOWN_FORMS.get(name.text)?.(rest.map(({ text }) => text)) ?? -1;
   const program = rest[skipped];
@@ -44,11 +40,10 @@ export function unwrap([name, ...rest]: Argument[]): Unwrapped | undefined {
   }
 
   const bare = basename(name.text);
-  const tails = rest.slice(0, MAX_SUSPECTS).map((_, index) => rest.slice(index));
   const texts = rest.map(({ text }) => text);
   const nestedShell = RUNS_ITS_ARGUMENTS.test(bare) && texts.some((text) => RUNS_TEXT.test(basename(text)));
   return {
-    perhapsWords: RUNS_ITS_ARGUMENTS.test(bare) ? tails : [],
+    perhapsWords: RUNS_ITS_ARGUMENTS.test(bare) ? rest.slice(0, MAX_SUSPECTS).map((_, index) => rest.slice(index)) : [],
     perhapsScripts:
       RUNS_TEXT.test(bare) || nestedShell ? [...texts.slice(0, 8), ...(bare === 'eval' ? [texts.join(' ')] : [])] : [],
   };
