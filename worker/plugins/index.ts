@@ -1,28 +1,26 @@
 // Answers /plugin add and update: finds the commit to pin, and says what it holds.
-import { z } from 'zod';
 import { unlessAborted } from '../../base/clock.ts';
 import { messageOf, UserError } from '../../base/log.ts';
 import type { Report } from '../../protocol/frames.ts';
-import { codeBlock, inlineCode, shorten } from '../../protocol/markdown.ts';
+import { codeBlock, inlineCode, shorten, someOf } from '../../protocol/markdown.ts';
 import { PluginRequest } from '../../protocol/plugins.ts';
 import type { Visit } from '../engine.ts';
-import type { Extension } from '../extension.ts';
+import { type Extension, noticeReport } from '../extension.ts';
 import { hooksIn } from '../hooks/find.ts';
+import { serverNamesIn } from '../mcp/definitions.ts';
 import { skillsIn } from '../skills/catalog.ts';
-import { readJson, type Source } from '../sources/index.ts';
-import { mirrorOf, sourceAt } from '../sources/plugin.ts';
+import { pluginMirror, sourceAt } from '../sources/plugin.ts';
+import type { Source } from '../sources/source.ts';
+import { agentsIn } from '../subagents/definitions.ts';
 
 const NAMES_SHOWN = 20;
 const PROBLEMS_SHOWN = 5;
-
-const Fields = z.record(z.string(), z.unknown());
-const McpFile = Fields.transform((file) => Object.keys(Fields.safeParse(file.mcpServers).data ?? file));
 
 export const plugins = (): Extension => ({ errands: { plugin: pin } });
 
 async function pin(visit: Visit, argument: string): Promise<Report> {
   const { name, source, ref, commit: pinned } = PluginRequest.parse(JSON.parse(argument));
-  const mirror = mirrorOf(visit, source);
+  const mirror = pluginMirror(visit, source);
   const head = await unlessAborted(mirror.refresh(), visit.signal).catch((error) => {
     throw new UserError(
       `I cannot fetch ${inlineCode(source)}. Check the address and the worker’s git credentials.\n\n${codeBlock(shorten(messageOf(error), 500))}`,
@@ -35,10 +33,7 @@ async function pin(visit: Visit, argument: string): Promise<Report> {
     );
 
   const short = (id: string) => inlineCode(id.slice(0, 8));
-  const say = (...parts: string[]): Report => ({
-    messages: [{ kind: 'notice', markdown: parts.join('\n\n') }],
-    value: commit,
-  });
+  const say = (...parts: string[]): Report => ({ ...noticeReport(parts.join('\n\n')), value: commit });
   if (commit === pinned) return say(`${inlineCode(name)} is up to date, at ${short(commit)}.`);
 
   const { lines, warnings } = await contentsOf(sourceAt(mirror, name, commit));
@@ -59,21 +54,19 @@ async function pin(visit: Visit, argument: string): Promise<Report> {
 async function contentsOf(source: Source): Promise<{ lines: string[]; warnings: string[] }> {
   const [skills, agents, { hooks, problems }, servers] = await Promise.all([
     skillsIn(source),
-    source.files.namesIn('agents'),
+    agentsIn(source),
     hooksIn(source),
-    readJson(source, '.mcp.json', McpFile),
+    serverNamesIn(source),
   ]);
   const held = {
     Skills: skills.flatMap(({ value }) => value?.name ?? []),
-    Agents: agents.flatMap((file) => file.match(/^(.+)\.md$/i)?.[1] ?? []),
+    Agents: agents.flatMap(({ value }) => value?.name ?? []),
     Hooks: [...new Set(hooks.map(({ event }) => event))],
-    'MCP servers': servers?.value ?? [],
+    'MCP servers': servers.value ?? [],
   };
-  const lines = Object.entries(held).flatMap(([kind, names]) => {
-    const shown = names.slice(0, NAMES_SHOWN).map((each) => inlineCode(shorten(each, 60)));
-    const rest = names.length > NAMES_SHOWN ? ` and ${names.length - NAMES_SHOWN} more` : '';
-    return names.length > 0 ? `- ${kind}: ${shown.join(', ')}${rest}` : [];
-  });
-  const all = [...[...skills, servers].flatMap((reading) => reading?.problem ?? []), ...problems];
+  const lines = Object.entries(held).flatMap(([kind, names]) =>
+    names.length > 0 ? `- ${kind}: ${someOf(names, NAMES_SHOWN, (name) => inlineCode(shorten(name, 60)))}` : [],
+  );
+  const all = [...[...skills, ...agents, servers].flatMap((reading) => reading.problem ?? []), ...problems];
   return { lines, warnings: all.slice(0, PROBLEMS_SHOWN).map((problem) => `⚠️ ${problem}`) };
 }

@@ -1,8 +1,7 @@
 // What the skills that a turn has loaded bring with them, until that turn ends.
 import { z } from 'zod';
-import { after } from '../../protocol/transcript.ts';
-import type { Turn, Visit } from '../engine.ts';
-import { State } from '../state.ts';
+import { rootOf, type Turn, type Visit } from '../engine.ts';
+import { State, thisTurn } from '../state.ts';
 import { Origin } from './skill.ts';
 
 const ActiveSkill = z.object({
@@ -14,12 +13,6 @@ const ActiveSkill = z.object({
 export type ActiveSkill = z.infer<typeof ActiveSkill>;
 
 const ACTIVE = new State('skills', z.array(ActiveSkill));
-
-/** The turn of the session's own agent. */
-export const rootOf = (turn: Turn) => turn.subagent?.parent ?? turn;
-
-/** The part of the log that the current turn wrote. */
-export const thisTurn = ({ log }: Visit) => ({ log: after(log, 'turn_ended') });
 
 export function activate(turn: Turn, skill: ActiveSkill): void {
   const root = rootOf(turn);

@@ -4,8 +4,9 @@ import { createRequire } from 'node:module';
 import { dirname, join } from 'node:path';
 import { inlineCode } from '../../protocol/markdown.ts';
 import type { Visit } from '../engine.ts';
-import { placeOf, type Reading, type Source, sourcesOf } from '../sources/index.ts';
-import { unreadable } from '../sources/read.ts';
+import { sourcesOf } from '../sources/index.ts';
+import { type Reading, unreadable } from '../sources/read.ts';
+import { placeOf, type Source } from '../sources/source.ts';
 import { type Origin, readSkill, type Skill } from './skill.ts';
 
 const FOLDERS = { repo: ['.patchbay/skills', '.agents/skills', '.claude/skills'], plugin: ['skills'] };

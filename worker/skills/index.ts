@@ -1,9 +1,9 @@
-import picomatch from 'picomatch';
 import { z } from 'zod';
 import { inspectionIn } from '../../protocol/api/team/extensions.ts';
 import { shorten } from '../../protocol/markdown.ts';
 import type { Turn } from '../engine.ts';
 import type { Extension, Parts, TurnCommand } from '../extension.ts';
+import { pathMatcher } from '../permissions/paths.ts';
 import { State, warnOnce } from '../state.ts';
 import { defineTool, ToolError } from '../tools/tool.ts';
 import { activeSkills } from './active.ts';
@@ -98,18 +98,12 @@ export function skills({ agent, home }: Parts): Extension {
     async afterCall(turn, _call, { outcome }, access) {
       const path = outcome === 'ok' && access && 'path' in access ? access.path : undefined;
       if (!path) return;
+      const coversPath = (subject: string) => pathMatcher({ subject }, { restricts: false })(path);
       for (const skill of (await catalog.of(turn)).skills) {
-        if (!skill.forModel || !skill.paths.some((glob) => covers(glob, path)) || OFFERED.get(turn, skill.name))
-          continue;
+        if (!skill.forModel || !skill.paths.some(coversPath) || OFFERED.get(turn, skill.name)) continue;
         OFFERED.set(turn, true, skill.name);
         turn.record({ type: 'notice', model: `A skill applies to ${path}. Load it if it fits.\n${entryOf(skill)}` });
       }
     },
   };
-}
-
-/** As in .gitignore: a pattern without a slash matches at any depth, and a folder covers all that is in it. */
-function covers(glob: string, path: string): boolean {
-  const anchored = /\/./.test(glob) ? glob.replace(/^\.?\//, '') : `**/${glob}`;
-  return picomatch.isMatch(path, [anchored, `${anchored.replace(/\/$/, '')}/**`], { dot: true });
 }

@@ -2,6 +2,7 @@
 import type { SkillList } from '../../protocol/api/team/extensions.ts';
 import type { Report } from '../../protocol/frames.ts';
 import { inlineCode, literal, shorten } from '../../protocol/markdown.ts';
+import { noticeReport } from '../extension.ts';
 import type { Skill } from './skill.ts';
 
 const INDEX_CHARS = 6000;
@@ -39,13 +40,15 @@ export function reportOf(skills: Skill[], problems: string[]): Report {
   const warnings = problems.slice(0, PROBLEMS_SHOWN).map((problem) => `⚠️ ${problem}`);
   const more = problems.length > PROBLEMS_SHOWN ? [`${problems.length - PROBLEMS_SHOWN} more need mending.`] : [];
   const advice = 'To add one, commit `.patchbay/skills/NAME/SKILL.md` and start a /new session.';
-  return { messages: [{ kind: 'notice', markdown: [...groups, ...warnings, ...more, advice].join('\n\n') }] };
+  return noticeReport([...groups, ...warnings, ...more, advice].join('\n\n'));
 }
 
 /** The same as data, for the API. */
 export function findingsOf(skills: Skill[], problems: string[]): Report {
   const items = skills.map(({ name, description, origin, forPeople, forModel }) => ({
-    ...{ name, forPeople, forModel },
+    name,
+    forPeople,
+    forModel,
     description: shorten(description, DESCRIPTION_CHARS),
     origin: { kind: origin.kind, name: origin.name },
   }));

@@ -1,11 +1,11 @@
 // Turns a skill into the text that the model follows. A card can interrupt it, so every step is safe to repeat.
-import { createHash } from 'node:crypto';
+import { hash } from 'node:crypto';
 import { inlineCode } from '../../protocol/markdown.ts';
 import { ModelName } from '../../protocol/profiles.ts';
 import type { Agent } from '../agent/agent.ts';
 import type { Turn } from '../engine.ts';
 import { borrowModel } from '../models/fallback.ts';
-import { HOW_TO_TRUST } from '../sources/index.ts';
+import { HOW_TO_TRUST } from '../sources/source.ts';
 import { warnOnce } from '../state.ts';
 import { activate, isTrusted } from './active.ts';
 import { foldersOf } from './folders.ts';
@@ -42,7 +42,7 @@ export async function loadSkill(
     // Someone who said no to one command is not asked about the next.
     else if (refused) text += `[Not run: ${piece.command}]`;
     else {
-      const id = `call_${createHash('sha256').update(`${occasion} ${index} ${piece.command}`).digest('hex').slice(0, 32)}`;
+      const id = `call_${hash('sha256', `${occasion} ${index} ${piece.command}`).slice(0, 32)}`;
       const result = await agent.callTool(turn, { id, name: 'bash', input: piece });
       refused = result.outcome === 'denied';
       text += result.outcome === 'ok' ? result.text : `[${piece.command}: ${result.text}]`;

@@ -1,8 +1,8 @@
 // One SKILL.md, read.
 import { z } from 'zod';
 import { inlineCode } from '../../protocol/markdown.ts';
-import { type Reading, readFrontmatter } from '../sources/index.ts';
-import { looseFields } from '../sources/read.ts';
+import { flag } from '../../protocol/settings.ts';
+import { looseFields, type Reading, readFrontmatter } from '../sources/read.ts';
 
 const MAX_BODY_CHARS = 100_000;
 const COMMAND_NAME = /^[a-z][\w-]{0,39}$/;
@@ -22,11 +22,9 @@ const text = z
   .union([z.string(), z.number().transform(String)], 'expected text; put it in quotes')
   .transform((value) => value.replace(/\s+/g, ' ').trim());
 
-const flag = z.union([z.boolean(), z.stringbool()], 'expected true or false');
-
 /** Commas and spaces divide a list, except inside `Bash(git log:*)` and `*.{ts,tsx}`. */
 const ITEM = /(?:[^\s,({]|\((?:[^()]|\([^()]*\))*\)|\{[^{}]*\})+/g;
-export const splitList = (line: string) =>
+const splitList = (line: string) =>
   (line.replace(/^\s*\[(.*)\]\s*$/, '$1').match(ITEM) ?? []).map((item) => item.replace(/^["“‘']|["”’']$/g, ''));
 
 const list = z.union(

@@ -45,14 +45,14 @@ test('variables are filled in once, and arguments that have no place are appende
 test('whatever the argument, bash gets it as text', () => {
   const cwd = scratchFolder();
   const unit = fc.constantFrom(...'a \n\'"`\\;|&*$', '$(echo b)', '!`echo c`', '$ARGUMENTS');
-  fc.assert(
-    fc.property(fc.string({ unit }), (argument) => {
-      const pieces = fillIn('$ARGUMENTS !`printf %s "$ARGUMENTS"`', { argument, variables: {} });
-      expect(pieces).toHaveLength(3);
-      expect(execFileSync('bash', ['-c', pieces[1].command], { cwd, encoding: 'utf8' })).toBe(argument);
-    }),
-    { seed: 1, numRuns: 50 },
-  );
+  const samples = fc.sample(fc.string({ unit }), { seed: 1, numRuns: 50 });
+  const commands = samples.map((argument) => {
+    const pieces = fillIn('$ARGUMENTS !`printf "%s\\0" "$ARGUMENTS"`', { argument, variables: {} });
+    expect(pieces).toHaveLength(3);
+    return pieces[1].command;
+  });
+  const printed = execFileSync('bash', ['--norc', '-c', commands.join('\n')], { cwd, encoding: 'utf8' });
+  expect(printed.split('\0')).toEqual([...samples, '']);
 });
 
 test('the index stays within its budget, and names what it cannot describe', () => {

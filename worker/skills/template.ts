@@ -1,4 +1,6 @@
 // Fills in a skill's text. Commands are found before anything is filled in, so no argument can add one.
+import { singleQuoted } from '../../protocol/command-line.ts';
+
 const INLINE_SHELL = /^```![ \t]*\n([\s\S]*?)\n```[ \t]*$|(?<=^|[\s(:=])!`([^`\n]+)`/gm;
 const VARIABLE =
   /\$(?:\{(ARGUMENTS|(?:CLAUDE|PATCHBAY)_[A-Z_]+)\}|(ARGUMENTS(?:\[\d+\]|\b)|(?:CLAUDE|PATCHBAY)_[A-Z_]+\b))/g;
@@ -41,7 +43,7 @@ function inShell(command: string, values: Values): string {
     const value = lookUp(name, values);
     if (value === undefined || PLAIN_WORDS.test(value)) return value ?? whole;
     const variable = name.replace('[', '_').replace(']', '');
-    assignments.add(`${variable}='${value.replaceAll("'", "'\\''")}'`);
+    assignments.add(`${variable}=${singleQuoted(value)}`);
     return `\${${variable}}`;
   });
   return [...assignments, filled].join('\n');

@@ -1,13 +1,8 @@
 // The places that skills, agents, hooks, rules and MCP servers come from.
-import type { Turn, Visit } from '../engine.ts';
+import { isTurn, type Visit } from '../engine.ts';
 import { warnOnce } from '../state.ts';
 import { pluginSource } from './plugin.ts';
 import { repoSource, type Source } from './source.ts';
-
-export { type Reading, readFrontmatter, readJson } from './read.ts';
-export { HOW_TO_TRUST, placeOf, type Source } from './source.ts';
-
-export const isTurn = (visit: Visit): visit is Turn => 'record' in visit;
 
 /** The repo at its base commit, then each plugin that this worker could fetch. */
 export async function sourcesOf(visit: Visit): Promise<Source[]> {

@@ -22,15 +22,9 @@ interface Fetch {
   retryAtMs?: number;
 }
 
-const mirrors = new Map<string, Mirror>();
 const fetches = new Map<string, Fetch>();
 
-/** One for each address, whichever session asks, since a mirror fetches one at a time. */
-export function mirrorOf(visit: Visit, source: string): Mirror {
-  const fresh = visit.mirrorOf({ name: '+plugin', source });
-  if (!mirrors.has(fresh.path)) mirrors.set(fresh.path, fresh);
-  return mirrors.get(fresh.path) ?? fresh;
-}
+export const pluginMirror = (visit: Visit, source: string) => visit.mirrorOf({ name: '+plugin', source });
 
 export const sourceAt = (mirror: Mirror, name: string, commit: string): Source => ({
   kind: 'plugin',
@@ -41,7 +35,7 @@ export const sourceAt = (mirror: Mirror, name: string, commit: string): Source =
 });
 
 export async function pluginSource(visit: Visit, { name, source, commit }: Plugin): Promise<Reading<Source>> {
-  const mirror = mirrorOf(visit, source);
+  const mirror = pluginMirror(visit, source);
   const fetch = fetchOf(mirror, commit);
   await unlessAborted(fetch.firstTry, visit.signal);
   if (fetch.fetched) return { value: sourceAt(mirror, name, commit) };

@@ -3,9 +3,10 @@ import { z } from 'zod';
 import { shorten } from '../../protocol/markdown.ts';
 import { ModelName } from '../../protocol/profiles.ts';
 import { listOf, wholeNumber } from '../../protocol/settings.ts';
-import type { Turn } from '../engine.ts';
-import { placeOf, type Reading, readFrontmatter, type Source, sourcesOf } from '../sources/index.ts';
-import { looseFields, unreadable } from '../sources/read.ts';
+import { rootOf, type Turn } from '../engine.ts';
+import { sourcesOf } from '../sources/index.ts';
+import { looseFields, type Reading, readFrontmatter, unreadable } from '../sources/read.ts';
+import { placeOf, type Source } from '../sources/source.ts';
 import { warnOnce } from '../state.ts';
 import { ToolError } from '../tools/tool.ts';
 
@@ -48,42 +49,43 @@ const Frontmatter = looseFields({
   maxSteps: wholeNumber(1, 500).default(MAX_STEPS),
 });
 
-async function readDefinitions(source: Source) {
-  const readings = [];
-  for (const folder of FOLDERS[source.kind]) {
-    for (const file of (await source.files.namesIn(folder)).filter((name) => /(?<!^readme)\.md$/i.test(name))) {
-      const path = `${folder}/${file}`;
-      const place = placeOf(source, path);
-      const reading: Reading<z.infer<typeof Frontmatter> & { body: string }> | undefined = await source.files
-        .text(path)
-        .then(
-          (text) => readFrontmatter(text, Frontmatter, place),
+export function agentsIn(source: Source): Promise<Reading<Definition>[]> {
+  return source.files.derive(`agents of ${source.kind} ${source.name}`, async (files) => {
+    const readings: Reading<Definition>[] = [];
+    for (const folder of FOLDERS[source.kind])
+      for (const file of (await files.namesIn(folder)).filter((name) => /(?<!^readme)\.md$/i.test(name))) {
+        const place = placeOf(source, `${folder}/${file}`);
+        const reading = await files.text(`${folder}/${file}`).then(
+          (text) => readDefinition(text, file, place),
           (error) => unreadable(place, error),
         );
-      if (reading) readings.push({ file, ...reading });
-    }
-  }
-  return readings;
+        if (reading) readings.push(reading);
+      }
+    return readings;
+  });
+}
+
+function readDefinition(text: string | undefined, file: string, place: string): Reading<Definition> | undefined {
+  const reading = readFrontmatter(text, Frontmatter, place);
+  if (!reading?.value) return reading;
+  const { name = file.slice(0, -'.md'.length), description, body, ...limits } = reading.value;
+  const line = shorten(description.replace(/\s+/g, ' '), 200);
+  return { value: { ...limits, name: name.toLowerCase(), description: line, instructions: body } };
 }
 
 export async function definitionsOf(turn: Turn): Promise<Definition[]> {
   const found = new Map<string, Definition>();
-  for (const source of await sourcesOf(turn)) {
-    for (const { file, value, problem } of await source.files.derive(readDefinitions, () => readDefinitions(source))) {
-      if (problem) warnOnce(turn, problem);
-      if (!value) continue;
-      const name = (value.name ?? file.slice(0, -'.md'.length)).toLowerCase();
-      const description = shorten(value.description.replace(/\s+/g, ' '), 200);
-      if (found.has(name)) continue;
-      if (found.size < MAX_DEFINITIONS) found.set(name, { ...value, name, description, instructions: value.body });
-      else warnOnce(turn, `I use only the first ${MAX_DEFINITIONS} kinds of subagent. Remove some to use the rest.`);
-    }
+  for (const { value, problem } of (await Promise.all((await sourcesOf(turn)).map(agentsIn))).flat()) {
+    if (problem) warnOnce(turn, problem);
+    if (!value || found.has(value.name)) continue;
+    if (found.size < MAX_DEFINITIONS) found.set(value.name, value);
+    else warnOnce(turn, `I use only the first ${MAX_DEFINITIONS} kinds of subagent. Remove some to use the rest.`);
   }
   return [...BUILT_IN.filter(({ name }) => !found.has(name)), ...found.values()];
 }
 
 export async function definitionNamed(turn: Turn, name: string): Promise<Definition> {
-  const all = await definitionsOf(turn.subagent?.parent ?? turn);
+  const all = await definitionsOf(rootOf(turn));
   const definition = all.find((each) => each.name === name.toLowerCase());
   if (!definition)
     throw new ToolError(

@@ -29,10 +29,8 @@ export const turnNumberOf = ({ log }: Turn) => log.filter(({ type }) => type ===
 
 export function assign(turn: Turn, assignment: Assignment): void {
   const all = [...rosterOf(turn).filter(({ id }) => id !== assignment.id), assignment];
-  ROSTER.set(
-    turn,
-    all.filter(({ owes }, index) => owes || index >= all.length - REMEMBERED),
-  );
+  const kept = all.filter(({ owes }, index) => owes || index >= all.length - REMEMBERED);
+  ROSTER.set(turn, kept);
 }
 
 export const mailFor = (turn: Turn, id: string) => MAIL.get(turn, id) ?? [];
