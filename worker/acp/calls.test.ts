@@ -8,7 +8,8 @@ const commandOf = async (command) => (await read({ kind: 'execute', rawInput: { 
 
 test('a command given as words is judged as those very words', async () => {
   const words = fc.sample(fc.string(), { seed: 9, numRuns: 300 });
-  const printed = execFileSync('bash', ['-c', await commandOf(['printf', '%s\\n', ...words])], { encoding: 'utf8' });
+  const command = await commandOf(['printf', '%s\\n', ...words]);
+  const printed = execFileSync('bash', ['--norc', '-c', command], { encoding: 'utf8' });
   expect(printed.split('\n').slice(0, -1)).toEqual(words);
 });
 

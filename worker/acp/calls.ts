@@ -2,12 +2,12 @@
 import { relative, resolve } from 'node:path';
 import type { ToolCallUpdate } from '@agentclientprotocol/sdk/unstable';
 import { z } from 'zod';
-import { dropLastWord } from '../../base/redact.ts';
+import { singleQuoted } from '../../protocol/command-line.ts';
 import type { ToolCall } from '../../protocol/events.ts';
 import type { Turn } from '../engine.ts';
 import { diffOf } from '../tools/change.ts';
-import { locate, locateToRead } from '../tools/files.ts';
-import { type Access, ToolError } from '../tools/tool.ts';
+import { locateToChange, locateToRead } from '../tools/files.ts';
+import { type Access, cutLine, ToolError } from '../tools/tool.ts';
 
 export interface Reading extends Pick<ToolCall, 'name' | 'input'> {
   /** One for each thing that it touches. */
@@ -49,7 +49,7 @@ const RawInput = z
 function joinWords(words: string[]): string {
   const [shell = '', flag = '', script] = words;
   if (words.length === 3 && script && /^((\/usr)?\/bin\/)?(ba|z)?sh$/.test(shell) && /^-l?c$/.test(flag)) return script;
-  return words.map((word) => (/^[\w./:@-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`)).join(' ');
+  return words.map((word) => (/^[\w./:@-]+$/.test(word) ? word : singleQuoted(word))).join(' ');
 }
 
 /** An update holds only what has changed. */
@@ -89,9 +89,8 @@ async function readKnown(turn: Turn, { kind, rawInput, content, locations }: Too
   }
   if (kind !== 'edit' && kind !== 'delete') return undefined;
 
-  const inRepo = async (path: string) => (await locate(turn, path)).path;
+  const inRepo = async (path: string) => (await locateToChange(turn, path)).path;
   const files = [...new Set(await Promise.all(paths.map(inRepo)))];
-  if (files.some((file) => /(^|\/)\.git(\/|$)/i.test(file))) throw new ToolError('Files in .git cannot be edited.');
   const patches = await Promise.all(
     diffs.map(async ({ path, oldText, newText }) => diffOf(await inRepo(path), oldText ?? undefined, newText)),
   );
@@ -113,8 +112,7 @@ async function runIn(turn: Turn, folder: string | undefined, command: string): P
 
 function readVague(agentName: string, { kind, title, rawInput, locations }: ToolCallUpdate): Reading {
   const name = kind ?? 'other';
-  const whole = title || 'a step that it does not describe';
-  const subject = whole.length > TITLE_CHARS ? `${dropLastWord(whole.slice(0, TITLE_CHARS))}…` : whole;
+  const subject = cutLine(title || 'a step that it does not describe', TITLE_CHARS);
   const input = { title: subject, input: rawInput, paths: locations?.map(({ path }) => path) };
   const access: Access = { kind: 'mcp', server: agentName, tool: name, input };
   return { name, input, subject, activity: subject, accesses: [access], vague: true };

@@ -27,8 +27,7 @@ const SECRET_NAME = /KEY|TOKEN|SECRET|PASSWORD/i;
 const isFile = (path: string) => isAbsolute(path) && !!realPathOf(path) && statSync(path).isFile();
 
 /** Throws a `UserError` with the fix, if there is no such agent on this worker. */
-export function definitionOf(parts: Parts, model: string): Definition {
-  const { config, environment, home, redactor } = parts;
+export function definitionOf({ config, environment, home, redactor }: Parts, model: string): Definition {
   const name = model.slice(ACP.length + 1).toLowerCase();
   const preset = Object.hasOwn(PRESETS, name) ? PRESETS[name] : undefined;
   const { command, args = [], mode, ...own } = { ...preset, env: {}, hosts: [], ...config.agents[name] };
@@ -40,7 +39,7 @@ export function definitionOf(parts: Parts, model: string): Definition {
     );
   }
 
-  const env = { ...preset?.env(parts), ...own.env };
+  const env = { ...preset?.env(config), ...own.env };
   for (const [key, value] of Object.entries(env)) {
     env[key] = value?.replace(/\$\{(\w+)\}/g, (_, variable) => {
       if (SECRET_NAME.test(`${key} ${variable}`)) redactor.add(environment[variable]);

@@ -1,5 +1,5 @@
 // An agent's request for permission goes the way of any call: deny rules, hooks, rules and mode, a card.
-import { createHash } from 'node:crypto';
+import { hash } from 'node:crypto';
 import { isDeepStrictEqual } from 'node:util';
 import { z } from 'zod';
 import { type EventOf, ToolCall } from '../../protocol/events.ts';
@@ -45,7 +45,7 @@ function alwaysAsking({ models, extensions }: Agent): Agent {
     beforeCall: ({ policy }, _call, access) =>
       policy.mode === 'dontAsk'
         ? { refusal: 'Refused: it says too little for the rules to judge, and in dontAsk mode nobody is asked.' }
-        : { question: questionAbout(access, [], []) },
+        : { question: questionAbout(access, []) },
   });
   return agent;
 }
@@ -59,9 +59,7 @@ export async function admit(
 ): Promise<{ call: ToolCall; refusal?: CallOutcome }> {
   const { name, input, vague, fault, activity } = reading;
   // Two vague calls may look alike and differ, so a decision on one holds for that very request alone.
-  const digest = createHash('sha256')
-    .update(JSON.stringify([name, input, vague && agentCallId]))
-    .digest('hex');
+  const digest = hash('sha256', JSON.stringify([name, input, vague && agentCallId]));
   const unused = unusedDecision(turn);
   const decided = unused?.digest === digest ? unused : undefined;
   const call = decided ? { ...decided.call, input } : callFor(reading);

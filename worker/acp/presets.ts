@@ -1,5 +1,5 @@
 // The agents that need no configuration. None is a dependency: the operator installs those that they want.
-import type { Parts } from '../extension.ts';
+import type { WorkerConfig } from '../config.ts';
 import type { Environment } from '../process/environment.ts';
 
 export interface Preset {
@@ -14,7 +14,7 @@ export interface Preset {
   mode?: string;
   /** The way of signing in that uses the key in its environment. */
   authMethod?: string;
-  env(parts: Pick<Parts, 'config' | 'environment'>): Environment;
+  env(config: WorkerConfig): Environment;
 }
 
 export const PRESETS: Record<string, Preset> = {
@@ -24,7 +24,7 @@ export const PRESETS: Record<string, Preset> = {
     signIn: 'ANTHROPIC_API_KEY',
     hosts: ['api.anthropic.com'],
     mode: 'default',
-    env: ({ config: { anthropic } }) => ({
+    env: ({ anthropic }) => ({
       ANTHROPIC_API_KEY: anthropic.apiKey,
       ANTHROPIC_BASE_URL: anthropic.baseUrl,
       CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: '1',
@@ -37,7 +37,7 @@ export const PRESETS: Record<string, Preset> = {
     hosts: ['api.openai.com'],
     mode: 'read-only',
     authMethod: 'api-key',
-    env: ({ config: { openai } }) => ({
+    env: ({ openai }) => ({
       OPENAI_API_KEY: openai.apiKey,
       OPENAI_BASE_URL: openai.baseUrl,
       // It reads its address from its settings alone.
@@ -53,7 +53,7 @@ export const PRESETS: Record<string, Preset> = {
     hosts: ['generativelanguage.googleapis.com'],
     mode: 'default',
     authMethod: 'gemini-api-key',
-    env: ({ environment }) => ({ GEMINI_API_KEY: environment.GEMINI_API_KEY }),
+    env: ({ gemini }) => ({ GEMINI_API_KEY: gemini.apiKey }),
   },
   opencode: {
     command: 'opencode',
@@ -61,7 +61,7 @@ export const PRESETS: Record<string, Preset> = {
     install: 'opencode-ai',
     signIn: 'ANTHROPIC_API_KEY',
     hosts: ['api.anthropic.com'],
-    env: ({ config: { anthropic } }) => ({
+    env: ({ anthropic }) => ({
       ANTHROPIC_API_KEY: anthropic.apiKey,
       ANTHROPIC_BASE_URL: anthropic.baseUrl && `${anthropic.baseUrl.replace(/\/$/, '')}/v1`,
       // Left alone it asks for nothing, and may pick a free model of another vendor.

@@ -5,7 +5,7 @@ import { abridge, type Message, transcriptOf, viewOf } from '../../protocol/tran
 import type { Visit } from '../engine.ts';
 
 const HISTORY_CHARS = 40_000;
-const RESULT_CHARS = 400;
+const CHARS_PER_CALL = 400;
 
 /** The log's length when the last prompt that it answered was sent, and when it had answered. */
 export const Told = z.object({ sentAt: z.number(), endedAt: z.number() });
@@ -49,6 +49,6 @@ function asHistory(message: Message): string[] {
   if (message.role === 'assistant') return textOf(message.blocks) ? [`[Agent]\n${textOf(message.blocks)}`] : [];
   return message.results.map(
     ({ call, text }) =>
-      `[Agent used ${call.name} ${abridge(JSON.stringify(call.input), RESULT_CHARS)}]\n${abridge(text, RESULT_CHARS)}`,
+      `[Agent used ${call.name} ${abridge(JSON.stringify(call.input), CHARS_PER_CALL)}]\n${abridge(text, CHARS_PER_CALL)}`,
   );
 }
