@@ -5,7 +5,8 @@ import { z } from 'zod';
 import { messageOf } from '../../base/log.ts';
 import { inlineCode, literal } from '../../protocol/markdown.ts';
 import type { Turn } from '../engine.ts';
-import { readJson, type Source } from '../sources/index.ts';
+import { readJson } from '../sources/read.ts';
+import type { Source } from '../sources/source.ts';
 import { warnOnce } from '../state.ts';
 import { locate } from '../tools/files.ts';
 

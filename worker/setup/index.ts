@@ -1,8 +1,9 @@
 // Gets a trusted repo's fresh checkout ready for work: copies in the files that it lists, and runs its setup script.
 import { z } from 'zod';
 import { inlineCode } from '../../protocol/markdown.ts';
-import type { Turn } from '../engine.ts';
+import { rootOf, type Turn } from '../engine.ts';
 import type { Extension } from '../extension.ts';
+import { readOnlyBecause } from '../permissions/refusals.ts';
 import { repoSource } from '../sources/source.ts';
 import { State, warnOnce } from '../state.ts';
 import { copyListedFiles } from './copy.ts';
@@ -16,10 +17,9 @@ export function setup(): Extension {
   const running = new WeakMap<Turn, Promise<void>>();
   return {
     async beforeRun(turn, access) {
-      const root = turn.subagent?.parent ?? turn;
+      const root = rootOf(turn);
       // A turn that may only read must not set a script off.
-      const onlyReads = root.policy.role === 'viewer' || root.policy.mode === 'plan';
-      if (access.kind !== 'shell' || root.workspace.inPlace || onlyReads) return;
+      if (access.kind !== 'shell' || root.workspace.inPlace || readOnlyBecause(root)) return;
       running.set(root, running.get(root) ?? setUpOnce(root));
       await running.get(root);
     },

@@ -1,41 +1,34 @@
-import { watch } from 'node:fs';
-import { constants, mkdir, open, realpath } from 'node:fs/promises';
-import { join } from 'node:path';
-import { stripVTControlCharacters } from 'node:util';
 import { MINUTE_MS } from '../../base/clock.ts';
 import { dropFirstWord } from '../../base/redact.ts';
-import { newId } from '../../protocol/ids.ts';
 import { codeBlock, inlineCode } from '../../protocol/markdown.ts';
 import type { Turn } from '../engine.ts';
+import { plainText, Shell } from '../tools/shell.ts';
 
 export const SCRIPT = '.patchbay/setup.sh';
 const SCRIPT_MS = 20 * MINUTE_MS;
-const TAIL_BYTES = 1500;
+const TAIL_CHARS = 1500;
+
+function tailOf(output: string | Buffer): string {
+  const text = output.toString();
+  return plainText(text.length > TAIL_CHARS ? dropFirstWord(text.slice(-TAIL_CHARS)) : text).trim();
+}
 
 /** The text comes from the default branch, so the agent cannot have changed it. A failure does not stop the turn. */
 export async function runSetupScript(turn: Turn, script: string): Promise<void> {
-  const { workspace, live } = turn;
-  await mkdir(join(workspace.folder, 'tmp'), { recursive: true });
-  // Opened before the script runs, so that nothing it does to the path can make us read another file.
-  const path = join(await realpath(join(workspace.folder, 'tmp')), `${newId('run')}.log`);
-  const output = await open(path, constants.O_RDWR | constants.O_CREAT | constants.O_EXCL);
-  async function tail() {
-    const position = Math.max(0, (await output.stat()).size - TAIL_BYTES);
-    const { buffer, bytesRead } = await output.read({ position, length: TAIL_BYTES });
-    const text = stripVTControlCharacters(buffer.toString('utf8', 0, bytesRead)).trim();
-    return position > 0 ? dropFirstWord(text) : text;
+  const shell = await Shell.open(turn);
+  function showProgress(output: string | Buffer) {
+    const lines = tailOf(output).split(/[\r\n]/);
+    turn.live.doing(`Setting up: ${lines.at(-1) || SCRIPT}`);
   }
-  const showProgress = async () => live.doing(`Setting up: ${(await tail()).split(/[\r\n]/).at(-1) || SCRIPT}`);
-  const watcher = watch(path, () => showProgress().catch(() => {}));
-
+  const watcher = shell.watch(() => shell.lastOutput(4 * TAIL_CHARS).then(showProgress, () => {}));
   try {
-    await showProgress();
-    const args = ['-c', 'exec bash -e -c "$1" >>"$2" 2>&1', 'setup', script, path];
-    const { code, cutShort } = await workspace.run({ file: 'bash', args, timeoutMs: SCRIPT_MS, maxBytes: 1000 });
+    showProgress('');
+    const { code, cutShort, stdout, stderr } = await shell.run(`set -e; ${script}`, SCRIPT_MS);
     turn.signal.throwIfAborted();
     turn.record({ type: 'traced', text: `Setup script: ${cutShort ?? `exit code ${code}`}` });
     if (code === 0) return;
-    const [fate, said] = [cutShort ? 'timed out' : `failed with exit code ${code}`, await tail()];
+    const fate = cutShort ? 'timed out' : `failed with exit code ${code}`;
+    const said = tailOf(stdout + stderr);
     turn.record({
       type: 'notice',
       user: `${inlineCode(SCRIPT)} ${fate}. I am going on without it.\n\n${codeBlock(said)}`,
@@ -43,6 +36,6 @@ export async function runSetupScript(turn: Turn, script: string): Promise<void> 
     });
   } finally {
     watcher.close();
-    await output.close();
+    await shell.close();
   }
 }

@@ -1,5 +1,4 @@
 import { EventEmitter, once } from 'node:events';
-import { watch } from 'node:fs';
 import { DAY_MS } from '../../base/clock.ts';
 import { messageOf } from '../../base/log.ts';
 import type { Redactor } from '../../base/redact.ts';
@@ -35,7 +34,7 @@ export class BackgroundProcess {
 
   async #run(options: RunOptions): Promise<string> {
     try {
-      const watcher = watch(this.#shell.path, () => this.#news.emit('news')).on('error', () => {});
+      const watcher = this.#shell.watch(() => this.#news.emit('news'));
       const result = await this.#shell
         .run(this.command, DAY_MS, { ...options, signal: this.#stop.signal })
         .finally(() => watcher.close());

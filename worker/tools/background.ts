@@ -2,7 +2,7 @@
 import { z } from 'zod';
 import { HOUR_MS, pause, SECOND_MS } from '../../base/clock.ts';
 import type { Redactor } from '../../base/redact.ts';
-import type { Turn, Visit } from '../engine.ts';
+import { rootOf, type Turn, type Visit } from '../engine.ts';
 import { State } from '../state.ts';
 import type { RunOptions } from '../workspace/workspace.ts';
 import { BackgroundProcess } from './background-process.ts';
@@ -48,7 +48,7 @@ export class Background {
       await shell.close();
       throw error;
     }
-    const owner = turn.subagent?.parent ?? turn;
+    const owner = rootOf(turn);
     const { processes } = this.#open(turn.sessionId);
     const id = Math.max(LAST_ID.get(owner) ?? 0, ...processes.keys()) + 1;
     LAST_ID.set(owner, id);
@@ -71,7 +71,7 @@ export class Background {
   find(turn: Turn, id: number): BackgroundProcess {
     const found = this.#sessions.get(turn.sessionId)?.processes.get(id);
     if (found) return found;
-    if (id > (LAST_ID.get(turn.subagent?.parent ?? turn) ?? 0)) throw new ToolError(`There is no process ${id}.`);
+    if (id > (LAST_ID.get(rootOf(turn)) ?? 0)) throw new ToolError(`There is no process ${id}.`);
     throw new ToolError(
       `Process ${id} is no longer running, and its output is gone. Processes end when the worker restarts, or the session is closed, moved or idle for an hour. Start it again if you need it.`,
     );

@@ -1,13 +1,12 @@
 // A change to one file, for every tool that makes one. None overwrites what the agent has not seen.
-import { createHash } from 'node:crypto';
-import { sep } from 'node:path';
+import { hash } from 'node:crypto';
 import { createTwoFilesPatch, FILE_HEADERS_ONLY } from 'diff';
 import { z } from 'zod';
 import { MASK } from '../../base/redact.ts';
 import type { Turn } from '../engine.ts';
 import { mayRead } from '../permissions/reads.ts';
 import { State } from '../state.ts';
-import { locate, type Place, readBytes, replaceFile } from './files.ts';
+import { locateToChange, type Place, readBytes, replaceFile } from './files.ts';
 import { type Prepared, ToolError } from './tool.ts';
 
 /** By path: the file when the agent last dealt with it, and whether it read or wrote it, or only matched a part. */
@@ -15,7 +14,7 @@ const SEEN = new State('seen', z.object({ digest: z.string(), known: z.boolean()
 
 const masksIn = (content: Buffer) => content.toString('latin1').split(MASK).length - 1;
 
-const digestOf = (content: Buffer) => createHash('sha256').update(content).digest('hex').slice(0, 16);
+const digestOf = (content: Buffer) => hash('sha256', content).slice(0, 16);
 
 export function noteSeen(turn: Turn, { path }: Place, content: Buffer, known = true): void {
   const seen = SEEN.get(turn, path);
@@ -39,11 +38,8 @@ export async function prepareChange(
   given: string,
   propose: (place: Place, before: Buffer | undefined) => Change,
 ): Promise<Prepared> {
-  const place = await locate(turn, given);
+  const place = await locateToChange(turn, given);
   const { path } = place;
-  // Git runs what its metadata tells it to, so an edit there would be a command that nobody approved.
-  if (path.split(sep).some((part) => part.toLowerCase() === '.git'))
-    throw new ToolError('Files in .git cannot be edited. Use git through bash.');
   const before = await readBytes(place);
   // A miss or a diff would quote it.
   if (before && !(await mayRead(turn))(path)) throw new ToolError(`${path} may not be read, so it cannot be changed.`);
@@ -76,14 +72,7 @@ export function diffOf(path: string, before: string | undefined, after: string):
   // Carriage returns are shown only where they come or go, or they would clutter every line of the card.
   const stripTrailingCr = before?.includes('\r\n') && after.includes('\r\n');
   const options = { context: 2, timeout: 1000, headerOptions: FILE_HEADERS_ONLY, stripTrailingCr };
-  const patch = createTwoFilesPatch(
-    before === undefined ? '/dev/null' : path,
-    path,
-    before ?? '',
-    after,
-    '',
-    '',
-    options,
-  );
+  const oldName = before === undefined ? '/dev/null' : path;
+  const patch = createTwoFilesPatch(oldName, path, before ?? '', after, '', '', options);
   return patch ?? `The whole of ${path} becomes:\n${after}`;
 }

@@ -4,7 +4,7 @@ import { type FileHandle, open, readlink, realpath, rename, rm, stat } from 'nod
 import { basename, dirname, join, relative, resolve, sep } from 'node:path';
 import { codeOf } from '../../base/log.ts';
 import { newId } from '../../protocol/ids.ts';
-import type { Turn } from '../engine.ts';
+import { rootOf, type Turn } from '../engine.ts';
 import { besideRepo } from './kept-files.ts';
 import { makeFolders, pinned } from './pinned.ts';
 import { ToolError } from './tool.ts';
@@ -28,10 +28,18 @@ const PATH_FAULTS: Record<string, string> = {
 /** A place in the repo. */
 export const locate = (turn: Turn, given: string) => locateIn(turn, given, []);
 
-/** Or among the session's attachments and saved output. */
+/** A place in the repo, outside `.git`. Git runs what its metadata says, so an edit there would be an unapproved command. */
+export async function locateToChange(turn: Turn, given: string): Promise<Place> {
+  const place = await locate(turn, given);
+  if (place.path.toLowerCase().split(sep).includes('.git'))
+    throw new ToolError('Files in .git cannot be edited. Use git through bash.');
+  return place;
+}
+
+/** A place in the repo, or among the session's attachments and saved output. */
 export const locateToSearch = (turn: Turn, given: string) => locateIn(turn, given, ['files']);
 
-/** Or in its temp folder, which commands know by other names. */
+/** As for a search, or in the session's temp folder, which commands know by other names. */
 export async function locateToRead(turn: Turn, given: string): Promise<Place> {
   const name = given.match(/^(?:\/tmp|\$TMPDIR)\/(.+)/s)?.[1];
   const inTemp = name && (await besideRepo(turn, 'tmp', name));
@@ -48,7 +56,7 @@ async function locateIn(turn: Turn, given: string, alsoIn: string[]): Promise<Pl
   });
   if (isWithin(root, absolute) && !given.startsWith('~/')) return { absolute, path: relative(root, absolute) || '.' };
   // A subagent may have a workspace of its own.
-  for (const owner of [turn, turn.subagent?.parent ?? turn])
+  for (const owner of [turn, rootOf(turn)])
     for (const name of alsoIn)
       if (isWithin(await besideRepo(owner, name), absolute)) return { absolute, path: absolute };
   throw new ToolError(`${given} is outside the workspace. Give a path from the repo's root.`);

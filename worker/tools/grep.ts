@@ -4,6 +4,7 @@ import { MINUTE_MS } from '../../base/clock.ts';
 import { MASK } from '../../base/redact.ts';
 import type { Turn } from '../engine.ts';
 import { mayRead } from '../permissions/reads.ts';
+import { splitNul } from '../workspace/git.ts';
 import { locateToSearch, type Place } from './files.ts';
 import { filesLike, isFolder, listFiles, pathspecFor, SKIPS_IGNORED } from './listing.ts';
 import { cutLine, defineTool, fitLines, ToolError } from './tool.ts';
@@ -40,10 +41,18 @@ export const grep = defineTool({
   },
 });
 
+const GREP_NAMED_FILES = [
+  '--literal-pathspecs',
+  '-c',
+  'core.quotePath=false',
+  'grep',
+  '--untracked',
+  '--no-exclude-standard',
+];
 const KEY_HEADER = { pattern: '-----BEGIN [A-Z0-9 ]*PRIVATE KEY' };
 const ENDS_IN_BASE64 = /[A-Za-z\d+/=]{20,}(\\n)?\W*$/;
 
-interface RunOptions {
+interface GrepOptions {
   input?: Input;
   maxBytes?: number;
 }
@@ -79,25 +88,18 @@ class Search {
       this.#run(['grep', '--untracked', '-lz'], [pathspec]),
       listFiles(this.#turn, ['--cached', '--ignored'], pathspec),
     ]);
-    return [...new Set([...matching.split('\0').slice(0, -1), ...ignored])];
+    return [...new Set([...splitNul(matching), ...ignored])];
   }
 
   /** Git finds these files by walking the folders, and so follows no link on the way to them. */
   async #lines(files: string[], folder?: string): Promise<string[]> {
     const where = folder ? ['-C', folder, '--work-tree=.'] : [];
-    const command = [
-      '--literal-pathspecs',
-      '-c',
-      'core.quotePath=false',
-      'grep',
-      '--untracked',
-      '--no-exclude-standard',
-    ];
-    const output = await this.#run([...where, ...command, '-n'], files, { maxBytes: MAX_OUTPUT_BYTES });
+    const command = [...where, ...GREP_NAMED_FILES];
+    const output = await this.#run([...command, '-n'], files, { maxBytes: MAX_OUTPUT_BYTES });
     const lines = output ? output.trimEnd().split(/\r?\n/, MAX_MATCHES + 1) : [];
     // A line of a private key is known for one only by the header above it.
     const keyFiles = lines.some((line) => ENDS_IN_BASE64.test(line.slice(-100)))
-      ? (await this.#run([...where, ...command, '-lz'], files, { input: KEY_HEADER })).split('\0').slice(0, -1)
+      ? splitNul(await this.#run([...command, '-lz'], files, { input: KEY_HEADER }))
       : [];
     return lines.map((line) => {
       const shown = cutLine(line.replace('\ufeff', ''), LINE_CHARS);
@@ -106,7 +108,7 @@ class Search {
     });
   }
 
-  async #run(command: string[], paths: string[], { input = this.#input, maxBytes }: RunOptions = {}): Promise<string> {
+  async #run(command: string[], paths: string[], { input = this.#input, maxBytes }: GrepOptions = {}): Promise<string> {
     const { pattern, ignoreCase } = input;
     const git = await this.#turn.workspace.git();
     const options = { signal: this.#turn.signal, timeoutMs: this.#deadline - Date.now(), maxBytes };

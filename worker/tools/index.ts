@@ -1,5 +1,5 @@
 import { plural } from '../../protocol/markdown.ts';
-import type { Extension, Parts } from '../extension.ts';
+import { type Extension, noticeReport, type Parts } from '../extension.ts';
 import { ask } from './ask.ts';
 import { Background, processTool } from './background.ts';
 import { bash } from './bash.ts';
@@ -39,8 +39,7 @@ export function builtInTools(parts: Parts): Extension {
     errands: {
       async stopProcesses(visit) {
         const count = await processes.stopAll(visit);
-        const markdown = `I stopped ${plural(count, 'background command')}.`;
-        return { messages: count > 0 ? [{ kind: 'notice', markdown }] : [] };
+        return count > 0 ? noticeReport(`I stopped ${plural(count, 'background command')}.`) : { messages: [] };
       },
     },
     endSession: ({ sessionId }) => processes.end(sessionId),

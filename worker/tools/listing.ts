@@ -3,6 +3,7 @@ import { runInNewContext } from 'node:vm';
 import picomatch from 'picomatch';
 import { MINUTE_MS, SECOND_MS } from '../../base/clock.ts';
 import type { Turn } from '../engine.ts';
+import { splitNul } from '../workspace/git.ts';
 import { noSuchFile, type Place, statOf } from './files.ts';
 import { ToolError } from './tool.ts';
 
@@ -28,7 +29,7 @@ export function pathspecFor({ path }: Place, pattern = ''): string {
 export async function listFiles({ workspace, signal }: Turn, which: string[], pathspec: string): Promise<string[]> {
   const git = await workspace.git();
   const args = ['ls-files', '-z', ...which, '--exclude-standard', '--', pathspec];
-  return (await git.run(args, { signal, timeoutMs: MINUTE_MS })).split('\0').slice(0, -1);
+  return splitNul(await git.run(args, { signal, timeoutMs: MINUTE_MS }));
 }
 
 /** Those of the files under `place` that are like `pattern`, in order. */

@@ -1,4 +1,5 @@
 // Runs a command with a copy of its output in a file, so that the worker holds only the two ends in memory.
+import { type FSWatcher, watch } from 'node:fs';
 import { type FileHandle, mkdir, open, rm } from 'node:fs/promises';
 import { dirname } from 'node:path';
 import { stripVTControlCharacters } from 'node:util';
@@ -24,15 +25,15 @@ const THROUGH_TEE = [
   'exec bash -c -- "$1"',
 ].join('; ');
 
-/** Commands can replace what is at `path`, so it is read only through the handle that made it. */
+/** Commands can replace what is at the file's path, so it is read only through the handle that made it. */
 export class Shell {
-  readonly path: string;
+  readonly #path: string;
   readonly #file: FileHandle;
   readonly #workspace: Turn['workspace'];
 
   private constructor(workspace: Turn['workspace'], path: string, file: FileHandle) {
     this.#workspace = workspace;
-    this.path = path;
+    this.#path = path;
     this.#file = file;
   }
 
@@ -42,9 +43,14 @@ export class Shell {
     return new Shell(turn.workspace, path, await open(path, 'wx+'));
   }
 
-  run(command: string, timeoutMs: number, options: RunOptions): Promise<Result> {
-    const args = ['-c', THROUGH_TEE, 'bash', command, this.path];
+  run(command: string, timeoutMs: number, options: RunOptions = {}): Promise<Result> {
+    const args = ['-c', THROUGH_TEE, 'bash', command, this.#path];
     return this.#workspace.run({ file: 'bash', args, timeoutMs, maxBytes: RESULT_CHARS }, options);
+  }
+
+  /** Calls `listener` whenever it has printed more, until the watcher is closed. */
+  watch(listener: () => void): FSWatcher {
+    return watch(this.#path, listener).on('error', () => {});
   }
 
   /** What it has printed so far, from this byte on. */
@@ -52,10 +58,14 @@ export class Shell {
     return readRange(this.#file, start, SPILL_BYTES - start);
   }
 
+  async lastOutput(maxBytes: number): Promise<Buffer> {
+    return this.output(Math.max(0, (await this.#file.stat()).size - maxBytes));
+  }
+
   async close(): Promise<void> {
     await this.#file.close();
     // A command may have put a folder there, which is its own to remove.
-    await rm(this.path).catch(() => {});
+    await rm(this.#path).catch(() => {});
   }
 }
 

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { Todo } from '../../protocol/chat.ts';
-import type { Turn } from '../engine.ts';
+import { rootOf, type Turn } from '../engine.ts';
 import { State } from '../state.ts';
 import { defineTool, ToolError } from './tool.ts';
 
@@ -13,7 +13,7 @@ export const todo = defineTool({
     'Set the to-do list that the user sees, for work of three steps or more. Update it as you go. Without items, read it.',
   input: z.object({ items: z.array(Todo).max(MAX_ITEMS).optional() }),
   async prepare({ items }, turn) {
-    const owner = turn.subagent?.parent ?? turn;
+    const owner = rootOf(turn);
 
     async function run() {
       const before = TODOS.get(owner) ?? [];
@@ -38,7 +38,7 @@ export const describeTodos = (list: Todo[]) =>
 
 /** The whole list, unless all of it is done. */
 export function unfinishedTodos(turn: Turn): Todo[] | undefined {
-  const list = TODOS.get(turn.subagent?.parent ?? turn);
+  const list = TODOS.get(rootOf(turn));
   return list?.some(({ status }) => status !== 'done') ? list : undefined;
 }
 

@@ -1,10 +1,10 @@
 import { gzipSync } from 'node:zlib';
 import { afterAll, describe, expect, test } from 'vitest';
+import { deadline } from '../../../base/clock.ts';
 import { pdf } from '../../../test/support/documents.ts';
 import { serveOnLoopback } from '../../../test/support/loopback.ts';
 import { turnWith } from '../../../test/support/turn.ts';
 import { download } from './download.ts';
-import { deadline } from './http.ts';
 
 const HTML = `<title>Guide</title><style>p{}</style><script>hidden()</script><h1>Set up</h1>
 <p>Call <a href="../api?a=1&amp;b=2">my_func</a> <img src="data:image/png;base64,AAAA" alt="like so"></p><pre>a *= 2\n  b</pre>

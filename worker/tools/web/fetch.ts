@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { SECOND_MS } from '../../../base/clock.ts';
+import { deadline, SECOND_MS } from '../../../base/clock.ts';
 import type { Turn } from '../../engine.ts';
 import type { Parts } from '../../extension.ts';
 import { convert, isPdf } from '../convert.ts';
@@ -7,7 +7,7 @@ import { imageResult } from '../images.ts';
 import { spill } from '../spill.ts';
 import { cutLine, defineTool, ToolError } from '../tool.ts';
 import type { Page } from './download.ts';
-import { deadline, whyFetchFailed } from './http.ts';
+import { whyFetchFailed } from './http.ts';
 
 const FETCH_MS = 30 * SECOND_MS;
 

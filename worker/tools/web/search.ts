@@ -1,10 +1,10 @@
 import { z } from 'zod';
-import { SECOND_MS } from '../../../base/clock.ts';
+import { deadline, SECOND_MS } from '../../../base/clock.ts';
 import { UserError } from '../../../base/log.ts';
 import type { Parts } from '../../extension.ts';
 import { spill } from '../spill.ts';
 import { cutLine, defineTool, ToolError } from '../tool.ts';
-import { bodyOf, deadline, whyFetchFailed } from './http.ts';
+import { bodyOf, whyFetchFailed } from './http.ts';
 
 const SEARCH_MS = 20 * SECOND_MS;
 const MAX_RESULTS = 8;
