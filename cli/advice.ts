@@ -4,13 +4,13 @@ import { vendorOf } from '../protocol/profiles.ts';
 import { ACP } from '../worker/acp/config.ts';
 import { Catalog } from '../worker/models/catalog.ts';
 import type { Repo } from '../worker/workspace/repos.ts';
-import type { Config } from './config.ts';
+import { botsOf, type Config } from './config.ts';
 import { commandLine } from './invocation.ts';
 
 type Missing = [why: string, ...lines: string[]];
 
-export function gatewayGaps({ slack, telegram }: Config): Missing[] {
-  if (slack.botToken || telegram.botToken) return [];
+export function gatewayGaps(config: Config): Missing[] {
+  if (botsOf(config).length > 0) return [];
   return [
     ['For Telegram, a bot token from @BotFather', 'TELEGRAM_BOT_TOKEN=…'],
     ['For Slack, an app’s two tokens (see docs/slack.md)', 'SLACK_BOT_TOKEN=xoxb-…', 'SLACK_APP_TOKEN=xapp-…'],

@@ -23,6 +23,10 @@ export const Config = z.strictObject({
 });
 export type Config = z.infer<typeof Config>;
 
+/** The platforms that have a bot, as people call them. */
+export const botsOf = ({ slack, telegram }: Config) =>
+  Object.entries({ Slack: slack, Telegram: telegram }).flatMap(([name, { botToken }]) => (botToken ? name : []));
+
 const FieldMeta = z.object({ env: z.string().optional(), secret: z.boolean().optional() });
 
 export interface Setting extends z.infer<typeof FieldMeta> {

@@ -24,6 +24,9 @@ export function homePath(env: NodeJS.ProcessEnv): string {
   return resolve((env.PATCHBAY_HOME || '~/.patchbay').replace(/^~(?=\/|$)/, homedir()));
 }
 
+/** Where the embedded database is. */
+export const dataFolderOf = (home: string) => join(home, 'data');
+
 /** It holds tokens and other people's conversations, so it is kept private. */
 export function prepareHome(home: string): void {
   try {

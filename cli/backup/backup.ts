@@ -10,13 +10,12 @@ import { dump } from '../../db/backup/dump.ts';
 import { BadBackup } from '../../db/backup/format.ts';
 import { formatBytes } from '../../protocol/files.ts';
 import { cannotReach, errorIn, fetchApi, findGateway, type Gateway } from '../api-client.ts';
-import { refuseCleartext } from '../cleartext.ts';
 import { loadConfig } from '../config.ts';
-import { GATEWAY_URL_FILE, homePath, recall } from '../home.ts';
+import { withDatabase } from '../database.ts';
+import { dataFolderOf, GATEWAY_URL_FILE, homePath, recall } from '../home.ts';
 import { HomeInUse } from '../lock.ts';
-import { dataFolderOf, withDatabase } from './database.ts';
 import { check } from './file.ts';
-import { withProgress } from './progress.ts';
+import { withStanding } from './standing.ts';
 
 export async function backup(destination = '.'): Promise<void> {
   const path = pathFor(destination);
@@ -29,7 +28,7 @@ export async function backup(destination = '.'): Promise<void> {
   process.once('SIGINT', () => process.exit(130)).once('SIGTERM', () => process.exit(143));
 
   try {
-    await withProgress(
+    await withStanding(
       () => `Saving: ${formatBytes(file.bytesWritten)}`,
       () => fromSource((bytes) => pipeline(bytes, file)),
     );
@@ -58,11 +57,7 @@ async function fromSource(save: (bytes: Readable) => Promise<void>): Promise<voi
   const home = homePath(process.env);
   const { config } = await loadConfig(home, process.env);
   if (!config.databaseUrl && !existsSync(dataFolderOf(home))) {
-    if (config.gatewayUrl) {
-      const gateway = await findGateway(home);
-      refuseCleartext(gateway.url, config);
-      return save(await download(gateway));
-    }
+    if (config.gatewayUrl) return save(await download(await findGateway(home)));
     throw new UserError(
       `${home} has no database. Set PATCHBAY_HOME to the gateway’s home, or set PATCHBAY_DATABASE_URL, or PATCHBAY_GATEWAY_URL and PATCHBAY_ADMIN_TOKEN.`,
     );

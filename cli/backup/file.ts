@@ -2,7 +2,7 @@ import { createReadStream, type ReadStream } from 'node:fs';
 import { stat } from 'node:fs/promises';
 import { readBackup } from '../../db/backup/format.ts';
 import { plural } from '../../protocol/markdown.ts';
-import { withProgress } from './progress.ts';
+import { withStanding } from './standing.ts';
 
 /** Runs a job that reads the file once, and shows how far it has read. */
 export async function reading<T>(path: string, doing: string, job: (open: () => ReadStream) => Promise<T>): Promise<T> {
@@ -12,7 +12,7 @@ export async function reading<T>(path: string, doing: string, job: (open: () => 
     file = createReadStream(path);
     return file;
   };
-  return withProgress(
+  return withStanding(
     () => `${doing}: ${Math.floor((100 * (file?.bytesRead ?? 0)) / size)}%`,
     () => job(open),
   );

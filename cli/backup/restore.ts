@@ -6,10 +6,10 @@ import { restore as load } from '../../db/backup/restore.ts';
 import { checkVersion } from '../../db/backup/versions.ts';
 import { plural } from '../../protocol/markdown.ts';
 import { loadConfig } from '../config.ts';
-import { homePath, prepareHome } from '../home.ts';
+import { withDatabase } from '../database.ts';
+import { dataFolderOf, homePath, prepareHome } from '../home.ts';
 import { commandLine } from '../invocation.ts';
 import { HomeInUse } from '../lock.ts';
-import { dataFolderOf, withDatabase } from './database.ts';
 import { check, reading } from './file.ts';
 
 export interface RestoreFlags {

@@ -5,7 +5,6 @@ import { Redactor } from '../../base/redact.ts';
 import { shorten } from '../../protocol/markdown.ts';
 import { credentialOf } from '../../worker/workspace/repos.ts';
 import type { Loaded } from '../config.ts';
-import { commandLine } from '../invocation.ts';
 
 export const CHECK_SECONDS = 30;
 const MAX_DETAIL_CHARS = 400;
@@ -35,8 +34,6 @@ export const ok = (detail: string): Verdict => ({ status: 'ok', detail });
 export const skipped = (detail: string): Verdict => ({ status: 'skipped', detail });
 export const warning = (detail: string, fix: string): Verdict => ({ status: 'warning', detail, fix });
 export const failed = (detail: string, fix: string): Verdict => ({ status: 'failed', detail, fix });
-
-export const runCommand = ({ home }: Pick<Setup, 'home'>, args: string) => commandLine(home, args);
 
 /** What servers and files say is shown in a terminal, so it loses its control characters. */
 export const oneLine = (text: string) => text.replace(/[\s\p{Cc}]+/gu, ' ').trim();

@@ -1,8 +1,9 @@
 import { constants, existsSync } from 'node:fs';
 import { access, statfs } from 'node:fs/promises';
-import { dirname, join } from 'node:path';
+import { dirname } from 'node:path';
 import { readMigrationFiles } from 'drizzle-orm/migrator';
 import { inspectPostgres } from '../../db/inspect.ts';
+import { dataFolderOf } from '../home.ts';
 import { installedPath } from '../installed.ts';
 import { type Check, failed, ok, type Setup, type Verdict } from './check.ts';
 
@@ -36,7 +37,7 @@ async function lookAtServer(url: string): Promise<Verdict> {
 }
 
 export function databaseCheck({ home, config: { databaseUrl } }: Setup): Check {
-  const folder = join(home, 'data');
+  const folder = dataFolderOf(home);
   return {
     name: 'Database',
     fix: databaseUrl

@@ -2,7 +2,7 @@
 import { join } from 'node:path';
 import { UserError } from '../../base/log.ts';
 import { wholeNumber } from '../../protocol/settings.ts';
-import { loadConfig } from '../config.ts';
+import { botsOf, loadConfig } from '../config.ts';
 import { ENV_FILE, YAML_FILE } from '../config-files.ts';
 import { homePath } from '../home.ts';
 import { withProgress } from '../progress.ts';
@@ -17,13 +17,9 @@ import {
   type Setup,
   warning,
 } from './check.ts';
-import { databaseCheck } from './database.ts';
 import { gatewayChecks } from './gateway.ts';
-import { repoChecks, sandboxCheck } from './machine.ts';
-import { modelChecks } from './models.ts';
+import { gatewaySetupChecks, workerSetupChecks } from './parts.ts';
 import { describeFindings } from './report.ts';
-import { slackChecks } from './slack.ts';
-import { telegramCheck } from './telegram.ts';
 
 export interface DoctorOptions {
   only?: 'gateway' | 'worker';
@@ -31,14 +27,10 @@ export interface DoctorOptions {
   timeout?: string;
 }
 
-/** Those of the settings themselves, as against those of whatever is running. */
 function setupChecks(setup: Setup, only?: DoctorOptions['only']): Check[] {
-  const { workerToken, gatewayUrl, slack, telegram } = setup.config;
-  const isWorker = only ? only === 'worker' : workerToken && gatewayUrl && !slack.botToken && !telegram.botToken;
-  return [
-    ...(only === 'gateway' ? [] : [...modelChecks(setup), ...repoChecks(setup), sandboxCheck(setup)]),
-    ...(isWorker ? [] : [telegramCheck(setup), ...slackChecks(setup), databaseCheck(setup)]),
-  ];
+  const { config } = setup;
+  const isWorker = only ? only === 'worker' : config.workerToken && config.gatewayUrl && botsOf(config).length === 0;
+  return [...(only === 'gateway' ? [] : workerSetupChecks(setup)), ...(isWorker ? [] : gatewaySetupChecks(setup))];
 }
 
 async function examine(home: string, only: DoctorOptions['only'], limitSeconds: number): Promise<Finding[]> {

@@ -10,8 +10,9 @@ import { localUrl } from '../../gateway/address.ts';
 import { Readiness } from '../../protocol/readiness.ts';
 import type { GatewayAddress } from '../../worker/link/link.ts';
 import { ADMIN_TOKEN_FILE, GATEWAY_URL_FILE, recall } from '../home.ts';
+import { commandLine } from '../invocation.ts';
 import { gatewayAddresses } from '../joining.ts';
-import { type Check, failed, ok, runCommand, type Setup, skipped, type Verdict, warning } from './check.ts';
+import { type Check, failed, ok, type Setup, skipped, type Verdict, warning } from './check.ts';
 
 const Workers = z.object({
   items: z.array(z.object({ name: z.string(), status: z.string() })),
@@ -79,7 +80,8 @@ async function lookAtGateway(setup: Setup, signal: AbortSignal): Promise<Verdict
     return fix ? (verdicts.some(({ status }) => status === 'ok') ? warning : failed)(detail, fix) : ok(detail);
   }
   const sighting = sightings.find(({ readiness }) => readiness) ?? (setup.config.port ? sightings.at(-1) : undefined);
-  if (!sighting || sighting.silence === 'ECONNREFUSED') return warning('Not running.', runCommand(setup, 'start'));
+  if (!sighting || sighting.silence === 'ECONNREFUSED')
+    return warning('Not running.', commandLine(setup.home, 'start'));
   return judge(sighting, 'Check PATCHBAY_HOST. If another program has that port, set PATCHBAY_PORT to a free one.');
 }
 
@@ -103,7 +105,7 @@ async function lookAtWorkers(setup: Setup, address: GatewayAddress, signal: Abor
   const named = (status: string) =>
     workers.flatMap((worker) => (worker.status === status ? worker.name : [])).join(', ');
   const [online, offline] = [named('online'), named('offline')];
-  if (!online) return failed('None is online.', `Start one: ${runCommand(setup, 'worker')}`);
+  if (!online) return failed('None is online.', `Start one: ${commandLine(setup.home, 'worker')}`);
   return offline
     ? warning(`Offline: ${offline}. Online: ${online}.`, 'Start those, or revoke them.')
     : ok(`Online: ${online}.`);

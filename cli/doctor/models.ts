@@ -8,7 +8,8 @@ import { Models } from '../../worker/models/index.ts';
 import { ModelError } from '../../worker/models/provider.ts';
 import { settingNamed } from '../config.ts';
 import { ENV_FILE } from '../config-files.ts';
-import { type Check, failed, ok, runCommand, type Setup, skipped, type Verdict, warning } from './check.ts';
+import { commandLine } from '../invocation.ts';
+import { type Check, failed, ok, type Setup, skipped, type Verdict, warning } from './check.ts';
 
 /** The name under which one of a vendor's settings is best known. */
 const settingOf = (model: string, field: 'apiKey' | 'baseUrl') =>
@@ -29,7 +30,7 @@ async function ask(setup: Setup, model: string, signal: AbortSignal): Promise<Ve
   const envPath = join(setup.home, ENV_FILE);
   const missing = new Catalog(setup.config).missingKey(model);
   if (missing)
-    return failed(`${model} has no key.`, `Add ${missing}=… to ${envPath}, or run: ${runCommand(setup, 'init')}`);
+    return failed(`${model} has no key.`, `Add ${missing}=… to ${envPath}, or run: ${commandLine(setup.home, 'init')}`);
   const provider = await new Models(setup.config, envPath).provider(model);
   try {
     const messages = [{ role: 'user' as const, text: 'Say OK.' }];

@@ -1,7 +1,7 @@
 // `patchbay init`, and the offer of it that `start` makes. What each needs is loaded on demand.
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import { loadConfig } from '../config.ts';
+import { botsOf, loadConfig } from '../config.ts';
 import { ENV_FILE, YAML_FILE } from '../config-files.ts';
 import { homePath } from '../home.ts';
 import type { InitOptions } from './unattended.ts';
@@ -21,7 +21,6 @@ export async function offerInit(): Promise<void> {
   const home = homePath(process.env);
   if (!hasTerminal() || [ENV_FILE, YAML_FILE].some((file) => existsSync(join(home, file)))) return;
   const { config } = await loadConfig(home, process.env);
-  if (process.env.PATCHBAY_MODEL || config.anthropic.apiKey || config.telegram.botToken || config.slack.botToken)
-    return;
+  if (process.env.PATCHBAY_MODEL || config.anthropic.apiKey || botsOf(config).length > 0) return;
   await (await import('./wizard.ts')).runWizard(home, { offered: true });
 }

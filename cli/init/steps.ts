@@ -1,5 +1,5 @@
 import { log } from '@clack/prompts';
-import { repoChecks } from '../doctor/machine.ts';
+import { repoChecks } from '../doctor/repos.ts';
 import { slackChecks } from '../doctor/slack.ts';
 import { telegramCheck } from '../doctor/telegram.ts';
 import { newAppUrl } from '../slack-manifest.ts';

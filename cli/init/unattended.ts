@@ -3,13 +3,12 @@ import { join } from 'node:path';
 import { vendorOf } from '../../protocol/profiles.ts';
 import { PRESETS } from '../../worker/models/vendors.ts';
 import { missingModelKey } from '../advice.ts';
-import { asWarning, hasFailed, runChecks, runCommand } from '../doctor/check.ts';
-import { databaseCheck } from '../doctor/database.ts';
-import { repoChecks, sandboxCheck } from '../doctor/machine.ts';
-import { modelChecks } from '../doctor/models.ts';
+import { botsOf } from '../config.ts';
+import { asWarning, hasFailed, runChecks } from '../doctor/check.ts';
+import { gatewaySetupChecks, workerSetupChecks } from '../doctor/parts.ts';
 import { describeFindings } from '../doctor/report.ts';
-import { slackChecks } from '../doctor/slack.ts';
-import { telegramCheck } from '../doctor/telegram.ts';
+import { sandboxCheck } from '../doctor/sandbox.ts';
+import { commandLine } from '../invocation.ts';
 import { withProgress } from '../progress.ts';
 import { type Draft, entriesOf, type Values } from './draft.ts';
 import { saveImports, withServers } from './import/apply.ts';
@@ -70,14 +69,7 @@ export async function initUnattended(options: InitOptions, start: Draft): Promis
     );
 
   if (!options.skipChecks) {
-    const checks = [
-      ...modelChecks(setup),
-      ...repoChecks(setup),
-      asWarning(sandboxCheck(setup)),
-      telegramCheck(setup),
-      ...slackChecks(setup),
-      databaseCheck(setup),
-    ];
+    const checks = [...workerSetupChecks(setup, asWarning(sandboxCheck(setup))), ...gatewaySetupChecks(setup)];
     const findings = await withProgress('Checking', () => runChecks(setup, checks));
     console.log(`${describeFindings(findings)}\n`);
     if (hasFailed(findings)) return refuse('checkFailed', 'A check failed. Mend it, or add --skip-checks.');
@@ -96,8 +88,10 @@ export async function initUnattended(options: InitOptions, start: Draft): Promis
     return 0;
   }
   await withProgress('Saving', () => saveImports(draft, plans));
-  console.log(`${files ? `Saved ${files}` : 'The settings are as they were'}. Next: ${runCommand(setup, 'start')}`);
-  if (config.admins.length === 0 && (config.telegram.botToken || config.slack.botToken))
+  console.log(
+    `${files ? `Saved ${files}` : 'The settings are as they were'}. Next: ${commandLine(setup.home, 'start')}`,
+  );
+  if (config.admins.length === 0 && botsOf(config).length > 0)
     console.log('Until there is an admin, it prints a /pair line. Send that to the bot to become the first.');
   return 0;
 }

@@ -4,9 +4,11 @@ import { SECOND_MS } from '../../base/clock.ts';
 import { UserError } from '../../base/log.ts';
 import { Rules } from '../../protocol/policy.ts';
 import { missingModelKey } from '../advice.ts';
-import { asWarning, runCommand, type Setup } from '../doctor/check.ts';
+import { botsOf } from '../config.ts';
+import { asWarning, type Setup } from '../doctor/check.ts';
 import { runningGateway } from '../doctor/gateway.ts';
-import { sandboxCheck } from '../doctor/machine.ts';
+import { sandboxCheck } from '../doctor/sandbox.ts';
+import { commandLine } from '../invocation.ts';
 import { withProgress } from '../progress.ts';
 import { agrees, answer, runStep, showChecks } from './dialogue.ts';
 import { Draft } from './draft.ts';
@@ -18,11 +20,8 @@ import { repoStep, slackStep, telegramStep } from './steps.ts';
 const CHAT_STEPS = { Telegram: telegramStep, Slack: slackStep };
 type Chat = keyof typeof CHAT_STEPS;
 
-const chatsOf = ({ config }: Setup) =>
-  [config.telegram.botToken && 'Telegram', config.slack.botToken && 'Slack'].filter(Boolean);
-
 function askChats(saved: Setup): Promise<Chat[]> {
-  const have = chatsOf(saved);
+  const have = botsOf(saved.config);
   const none = {
     value: [],
     label: have.length > 0 ? `Keep ${have.join(' and ')} as it is` : 'Only in a terminal or a browser, for now',
@@ -82,12 +81,12 @@ async function dropOverrides(draft: Draft): Promise<void> {
 /** Returns whether to start now. Pairing needs the bot to listen, so `start` finishes it. */
 async function finish(setup: Setup, { willStart }: { willStart: boolean }): Promise<boolean> {
   const saved = `Your settings are in ${setup.home}.`;
-  const start = runCommand(setup, 'start');
+  const start = commandLine(setup.home, 'start');
   if (await runningGateway(setup, AbortSignal.timeout(5 * SECOND_MS))) {
     outro(`${saved} A Patchbay is running: restart it to use them.`);
     return false;
   }
-  const mayPair = chatsOf(setup).length > 0 && setup.config.admins.length === 0;
+  const mayPair = botsOf(setup.config).length > 0 && setup.config.admins.length === 0;
   const starts = willStart || (await agrees(`Start Patchbay now${mayPair ? ', and pair its first admin' : ''}?`));
   outro(`${saved} ${starts ? `Starting. Next time: ${start}` : `Start with: ${start}`}`);
   return starts;

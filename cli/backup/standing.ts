@@ -1,7 +1,7 @@
 import { SECOND_MS } from '../../base/clock.ts';
 
 /** Says how a long job stands: on one line at a terminal, and seldom in a log. A short job says nothing. */
-export async function withProgress<T>(standing: () => string, job: () => Promise<T>): Promise<T> {
+export async function withStanding<T>(standing: () => string, job: () => Promise<T>): Promise<T> {
   const { stderr } = process;
   const wipe = stderr.isTTY ? '\r\x1b[K' : '';
   const show = () => stderr.write(stderr.isTTY ? `${wipe}${standing()}` : `${standing()}\n`);

@@ -1,37 +1,16 @@
-// What a worker needs of its machine: git, the repos, their forges and a sandbox.
-import { existsSync, rmSync } from 'node:fs';
-import { mkdir, mkdtemp } from 'node:fs/promises';
-import { tmpdir } from 'node:os';
-import { isAbsolute, join } from 'node:path';
+// Whether git can read each repo, and its forge takes the token.
+import { mkdir } from 'node:fs/promises';
+import { isAbsolute } from 'node:path';
 import { messageOf } from '../../base/log.ts';
 import { remoteEnvironment } from '../../worker/process/environment.ts';
-import { Spawner } from '../../worker/process/spawner.ts';
-import { Sandbox } from '../../worker/sandbox/sandbox.ts';
 import { FORGE_NAMES, projectOf } from '../../worker/ship/forge.ts';
 import { github } from '../../worker/ship/github.ts';
 import { gitlab } from '../../worker/ship/gitlab.ts';
 import { Git } from '../../worker/workspace/git.ts';
 import { Mirror } from '../../worker/workspace/mirror.ts';
 import { type Repo, resolveRepos, withoutCredential } from '../../worker/workspace/repos.ts';
+import { atBench, type Bench } from './bench.ts';
 import { type Check, failed, ok, type Setup, skipped, type Verdict, warning } from './check.ts';
-
-interface Bench {
-  spawner: Spawner;
-  scratch: string;
-}
-
-/** Programs run as the worker would run them: with no terminal to ask for a password on. */
-async function atBench(look: (bench: Bench) => Promise<Verdict>): Promise<Verdict> {
-  const bench = { spawner: new Spawner(), scratch: await mkdtemp(join(tmpdir(), 'patchbay-check-')) };
-  const clear = () => {
-    process.off('exit', clear);
-    bench.spawner.close();
-    rmSync(bench.scratch, { recursive: true, force: true });
-  };
-  // Nobody waits for a check that has run out of time.
-  process.setMaxListeners(0).on('exit', clear);
-  return look(bench).finally(clear);
-}
 
 async function lookAtRepo(
   setup: Setup,
@@ -86,15 +65,3 @@ export function repoChecks(setup: Setup): Check[] {
     return config.githubToken || config.gitlabToken ? [access, forge] : access;
   });
 }
-
-export const sandboxCheck = ({ config, environment, home }: Setup): Check => ({
-  name: 'Sandbox',
-  fix: 'See docs/sandbox.md.',
-  run: () =>
-    atBench(async ({ spawner, scratch }) => {
-      const sandbox = new Sandbox({ config, environment, spawner, repos: [], home: existsSync(home) ? home : scratch });
-      const problem = await sandbox.problem().finally(() => sandbox.close());
-      if (!problem) return ok('A command ran inside it.');
-      return (config.sandbox === 'off' ? warning : failed)('Commands run with all the rights of your user.', problem);
-    }),
-});
