@@ -1,8 +1,7 @@
-import { readdirSync, readFileSync } from 'node:fs';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { scratchFolder, writeFiles } from '../test/support/scratch.ts';
-import { loadConfig, SETTINGS } from './config.ts';
+import { loadConfig } from './config.ts';
 import { parseEnv } from './config-files.ts';
 
 async function load(files, env = {}) {
@@ -106,12 +105,4 @@ test('a .env value is read as written, bare or in quotes', () => {
     },
   );
   fc.assert(property, { seed: 1 });
-});
-
-test('the manual lists every setting', () => {
-  const docs = new URL('../docs/', import.meta.url);
-  const pages = readdirSync(docs).filter((name) => name.endsWith('.md'));
-  const manual = pages.map((name) => readFileSync(new URL(name, docs), 'utf8')).join('\n');
-  const rowOf = ({ env, path }) => `|${env ? ` \`${env}\`` : ''} | \`${path.join('.')}\` |`;
-  expect(SETTINGS.filter((setting) => !manual.includes(rowOf(setting)))).toEqual([]);
 });

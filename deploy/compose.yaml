@@ -1,4 +1,4 @@
-# PostgreSQL, a gateway and a worker. docs/operations.md has the steps.
+# PostgreSQL, a gateway and a worker. docs/deploying.md has the steps.
 # Beside this file, .env holds POSTGRES_PASSWORD, gateway.env the chat tokens, and worker.env the model keys.
 name: patchbay
 
