@@ -20,9 +20,11 @@ const TAKE_THEIR_OWN_SECRET = ['POST sign-in', 'GET shared', 'GET shared/transcr
 describe.each(DATABASES)('on $name', ({ options, newUrl }) =>
   describe('access', options, () => {
     let gateway;
+    let paths;
     let people = 0;
     beforeAll(async () => {
       gateway = await startBareGateway({ databaseUrl: await newUrl(), publicUrl: PUBLIC_URL });
+      ({ paths } = await gateway.api.json('GET', 'openapi.json'));
     });
     afterAll(() => gateway.close());
 
@@ -43,8 +45,7 @@ describe.each(DATABASES)('on $name', ({ options, newUrl }) =>
       const link = await api.json('POST', `sessions/${session.id}/shares`, { expiresInHours });
       return { ...apiAt(gateway.url, link.url.split('#')[1]), ...link, sessionId: session.id };
     }
-    async function routes() {
-      const { paths } = await gateway.api.json('GET', 'openapi.json');
+    function routes() {
       return Object.entries({ ...paths, '/api/v1/openapi.json': { get: { 'x-role': 'viewer' } } }).flatMap(
         ([template, methods]) =>
           Object.entries(methods).map(([verb, { 'x-role': need = 'admin' }]) => {
@@ -55,7 +56,7 @@ describe.each(DATABASES)('on $name', ({ options, newUrl }) =>
     }
 
     test('only signing in and share links are open, and those need a secret too', async () => {
-      const open = (await routes()).filter(({ need }) => need === 'anyone');
+      const open = routes().filter(({ need }) => need === 'anyone');
       expect(open.map(({ name }) => name)).toEqual(TAKE_THEIR_OWN_SECRET);
       const stranger = apiAt(gateway.url, { origin: gateway.url });
       for (const { method, path } of open)
@@ -66,7 +67,7 @@ describe.each(DATABASES)('on $name', ({ options, newUrl }) =>
       const [token, browser] = [await tokenOf('admin'), await browserOf('admin')];
       await gateway.api.json('DELETE', `tokens/${token.id}`);
       await browser.json('POST', 'sign-out');
-      const closed = (await routes()).filter(({ need }) => need !== 'anyone');
+      const closed = routes().filter(({ need }) => need !== 'anyone');
       expect(closed.length).toBeGreaterThan(40);
       for (const { method, path, name } of closed)
         for (const api of [apiAt(gateway.url, {}), token, browser])
@@ -84,7 +85,7 @@ describe.each(DATABASES)('on $name', ({ options, newUrl }) =>
     ])('a %s %s passes exactly the routes that a %s may call', async (kind, credential, role) => {
       const api = await (credential === 'token' ? tokenOf(kind) : browserOf(kind));
       expect(await api.json('GET', 'me')).toMatchObject({ role, readOnly: kind === 'read-only' });
-      for (const { method, path, need, name } of await routes()) {
+      for (const { method, path, need, name } of routes()) {
         if (need === 'anyone' || (credential === 'browser' && ['sign-out', 'sign-in-links'].includes(path))) continue;
         const allowed = RANKS.indexOf(role) >= RANKS.indexOf(need) && (kind !== 'read-only' || method === 'GET');
         const status = await api.status(method, path);
@@ -188,23 +189,25 @@ describe.each(DATABASES)('on $name', ({ options, newUrl }) =>
       await expect(signIn(gateway.url, unused)).rejects.toThrow('401');
     });
 
-    test('revoking a token ends its streams, its browsers and its share links', async () => {
+    test('revoking a token ends its streams, its browsers, its share links and its own tokens', async () => {
       const token = await tokenOf('admin');
       const browser = await signIn(gateway.url, (await token.json('POST', 'sign-in-links')).url);
-      const [link, changes] = [await share(token), await token.listen('changes')];
+      const [link, changes, made] = [await share(token), await token.listen('changes'), await tokenOf('chat', token)];
       await gateway.api.json('DELETE', `tokens/${token.id}`);
       await changes.ended;
-      expect([await browser.status('GET', 'me'), await link.status('GET', 'shared')]).toEqual([401, 401]);
+      const statuses = [browser.status('GET', 'me'), link.status('GET', 'shared'), made.status('GET', 'me')];
+      expect(await Promise.all(statuses)).toEqual([401, 401, 401]);
     });
 
-    test('a new admin token ends the old one’s sign-ins and links, and nobody else’s', async ({ onTestFinished }) => {
+    test('a new admin token ends all that the old one made, and nothing else', async ({ onTestFinished }) => {
       const newLink = async () => (await gateway.api.json('POST', 'sign-in-links')).url;
       const [browser, unused, link] = [
         await signIn(gateway.url, await newLink()),
         await newLink(),
         await share(gateway.api),
       ];
-      const [token, person] = [await tokenOf('admin'), await browserOf('member')];
+      const [token, person] = [await tokenOf('admin'), await browserOf('admin')];
+      const [made, theirs] = [await tokenOf('admin', token), await tokenOf('admin', person)];
       const { context } = gateway;
       onTestFinished(() => void Object.assign(context, { adminToken: ADMIN_TOKEN }));
       context.adminToken = 'another-made-up-token';
@@ -212,10 +215,11 @@ describe.each(DATABASES)('on $name', ({ options, newUrl }) =>
       await expect(signIn(gateway.url, unused)).rejects.toThrow('401');
       const statuses = [
         link.status('GET', 'shared'),
-        ...[browser, token, person].map((api) => api.status('GET', 'me')),
+        ...[browser, token, made, person, theirs].map((api) => api.status('GET', 'me')),
       ];
-      expect(await Promise.all(statuses)).toEqual([401, 401, 200, 200]);
-      expect((await token.json('GET', 'sign-ins')).items.map(({ person }) => person.id)).not.toContain('api:admin');
+      expect(await Promise.all(statuses)).toEqual([401, 401, 401, 401, 200, 200]);
+      for (const list of ['sign-ins', 'tokens'])
+        expect(JSON.stringify(await theirs.json('GET', list))).not.toContain('api:admin');
     });
 
     test('an admin who is demoted loses the tokens that they made, and those made with them', async () => {
@@ -224,6 +228,17 @@ describe.each(DATABASES)('on $name', ({ options, newUrl }) =>
       const tokens = [token, await tokenOf('admin', token), other];
       await gateway.api.json('PUT', `people/${admin.person.id}`, { role: 'member' });
       expect(await Promise.all(tokens.map((api) => api.status('GET', 'me')))).toEqual([401, 401, 200]);
+    });
+
+    test('the tokens of someone who is taken out of PATCHBAY_ADMINS stop working', async () => {
+      const [member, { admins }] = [await browserOf('member'), gateway.context.config];
+      admins.push(member.person.id);
+      const token = await tokenOf('admin', member);
+      const tokens = [token, await tokenOf('chat', token)];
+      const statuses = () => Promise.all(tokens.map((api) => api.status('GET', 'me')));
+      expect(await statuses()).toEqual([200, 200]);
+      admins.pop();
+      expect(await statuses()).toEqual([401, 401]);
     });
 
     test('someone who is removed and let in again has none of their old sign-ins or links', async () => {
@@ -295,7 +310,7 @@ describe.each(DATABASES)('on $name', ({ options, newUrl }) =>
       const code = (await linkFor(browser.person)).split('#')[1];
       for (const secret of [code, browser.cookie.split('=')[1]])
         expect(await apiAt(gateway.url, secret).status('GET', 'me')).toBe(401);
-      for (const { method, path, need, name } of await routes())
+      for (const { method, path, need, name } of routes())
         if (need !== 'anyone')
           expect([name, await link.status(method, path)]).toEqual([name, expect.toBeOneOf([401, 429])]);
 

@@ -12,6 +12,7 @@ import {
 import type { SignInLink } from '../../protocol/api/access.ts';
 import type { Person } from '../../protocol/policy.ts';
 import { API_ADMIN, API_PLATFORM } from '../identity.ts';
+import { roleOf } from '../people/accounts.ts';
 import type { Work } from '../sessions/work.ts';
 import { hashToken, newSecret, newToken } from '../tokens.ts';
 
@@ -23,12 +24,17 @@ type Within = Pick<Work, 'tx' | 'context'>;
 const idFor = ({ context }: Within, hash: string) =>
   `key_${createHmac('sha256', context.adminToken).update(hash).digest('hex').slice(0, 16)}`;
 
-/** The sign-ins and links of the admin token end when it changes. A named token stands by itself. */
-export const isCurrent = (work: Within, { id, kind, hash, person }: Credential) =>
-  kind === 'token' || person.id !== API_ADMIN.id || id === idFor(work, hash);
+/** What the admin token made ends when that changes, and a named token works only while its maker is an admin. */
+export async function isCurrent(work: Work, { id, kind, hash, person }: Credential): Promise<boolean> {
+  if (person.id === API_ADMIN.id) return id === idFor(work, hash);
+  return kind !== 'token' || (await roleOf(work, person)) === 'admin';
+}
 
-export const currentCredentials = async (work: Within, match: Match) =>
-  (await findCredentials(work.tx, match)).filter((credential) => isCurrent(work, credential));
+export async function currentCredentials(work: Work, match: Match): Promise<Credential[]> {
+  const current: Credential[] = [];
+  for (const each of await findCredentials(work.tx, match)) if (await isCurrent(work, each)) current.push(each);
+  return current;
+}
 
 export async function issue(work: Within, about: Omit<NewCredential, 'id' | 'hash'>) {
   const secret = about.kind === 'token' ? newToken('key') : newSecret();
@@ -50,22 +56,18 @@ export async function newSignInLink(work: Within, person: Person, baseUrl: strin
   return { url: new URL(`/sign-in#${secret}`, baseUrl).href, expiresAt: expiryOf(credential) };
 }
 
-/** Returns whether there was such a token. */
+/** With those that were made with it. Returns whether there was such a token. */
 export async function revokeToken(work: Work, id: string, by: Person): Promise<boolean> {
   if (!(await takeCredential(work.tx, { kind: 'token', id }))) return false;
   work.audit({ action: 'changed', person: by, detail: { apiToken: id, to: null } });
+  await revokeTokensOf(work, [`${API_PLATFORM}:${id}`], by);
   return true;
 }
 
-/** With those that were made with them, or someone who is no longer an admin could make themselves one again. */
+/** For good, so that they do not work again if their maker becomes an admin again. */
 export async function revokeTokensOf(work: Work, personIds: string[], by: Person): Promise<void> {
-  const tokens = await findCredentials(work.tx, { kind: 'token' });
-  const makers = new Set(personIds);
-  for (const maker of makers)
-    for (const { id } of tokens.filter(({ person }) => person.id === maker)) {
-      await revokeToken(work, id, by);
-      makers.add(`${API_PLATFORM}:${id}`);
-    }
+  for (const { id, person } of await findCredentials(work.tx, { kind: 'token' }))
+    if (personIds.includes(person.id)) await revokeToken(work, id, by);
 }
 
 /** For good, so that a lost phone is not signed in again when its owner is let back in. */

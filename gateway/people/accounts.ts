@@ -39,7 +39,7 @@ export async function identitiesOf(work: Work, { id }: Pick<Person, 'id'>): Prom
 
 /** Their role in a repo, or without one, the best that they have anywhere. Nothing, for a stranger. */
 export async function roleOf(work: Work, person: Pick<Person, 'id'>, repo?: string | null): Promise<Role | undefined> {
-  if (platformOf(person.id) === API_PLATFORM) return roleOfToken(work.tx, person.id);
+  if (platformOf(person.id) === API_PLATFORM) return roleOfToken(work, person.id);
   const { admins, members, slackWorkspaceRole } = work.context.config;
   const ids = await identitiesOf(work, person);
   if (ids.some((id) => admins.includes(id))) return 'admin';
