@@ -81,3 +81,8 @@ export const markUnlinked = (tx: Tx, linkId: string) =>
 export async function unlinkAllOf(tx: Tx, gatewayId: string): Promise<void> {
   await tx.update(workers).set(unlinked).where(eq(workers.gatewayId, gatewayId));
 }
+
+/** Until the transaction ends, a statement that waits longer for a lock fails. */
+export async function limitLockWaits(tx: Tx, ms: number): Promise<void> {
+  await tx.execute(sql`select set_config('lock_timeout', ${String(ms)}, true)`);
+}

@@ -4,10 +4,10 @@ import { lockAttemptsOn } from '../../db/queries/queue.ts';
 import { lockWorkerByToken, markUnlinked } from '../../db/queries/workers.ts';
 import type { Context } from '../context.ts';
 import type { Session } from '../sessions/session.ts';
-import { transact } from '../sessions/transact.ts';
 import { interrupt } from '../sessions/turns.ts';
 import type { Work } from '../sessions/work.ts';
 import { timingsOf } from './config.ts';
+import { transactGivingWay } from './give-way.ts';
 
 /** Queues the turn, but the same attempt goes on if its worker is back before anything else has happened. */
 export function lapse(session: Session): Promise<void> {
@@ -22,7 +22,7 @@ export async function interruptAllOn(work: Work, workerId: string, how = interru
 /** One that did not say goodbye has a moment to redial. If this gateway dies meanwhile, the leases still run out. */
 export async function seeOff(context: Context, linkId: string, saidGoodbye: boolean): Promise<void> {
   const { quietWaitMs } = timingsOf(context.config);
-  const gone = await transact(context, async (work) => {
+  const gone = await transactGivingWay(context, async (work) => {
     const worker = await markUnlinked(work.tx, linkId);
     if (worker && saidGoodbye) await interruptAllOn(work, worker.id);
     return worker;
@@ -30,7 +30,7 @@ export async function seeOff(context: Context, linkId: string, saidGoodbye: bool
   if (!gone || saidGoodbye) return;
   await pause(quietWaitMs, context.closing);
   if (context.closing.aborted) return;
-  await transact(context, async (work) => {
+  await transactGivingWay(context, async (work) => {
     // Locked, so that a hello comes wholly before this or wholly after.
     const worker = await lockWorkerByToken(work.tx, gone.tokenHash);
     const stayedAway = !worker?.linkId && worker?.seenAt?.getTime() === gone.seenAt?.getTime();

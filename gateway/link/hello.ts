@@ -9,13 +9,13 @@ import type { Context } from '../context.ts';
 import { tallyOf } from '../metrics/tally.ts';
 import { isStale } from '../sessions/dispatch.ts';
 import type { Session } from '../sessions/session.ts';
-import { transact } from '../sessions/transact.ts';
 import { interrupt } from '../sessions/turns.ts';
 import type { Work } from '../sessions/work.ts';
 import { withAddedRepos } from './added-repos.ts';
 import { timingsOf } from './config.ts';
 import { feedErrands } from './errands.ts';
 import { steer } from './feed.ts';
+import { transactGivingWay } from './give-way.ts';
 import { hasLiveRival, isHeldElsewhere } from './probe.ts';
 import { WorkerLink } from './worker-link.ts';
 
@@ -33,9 +33,9 @@ export async function greet(context: Context, worker: WorkerRow, hello: Hello, s
   context.links.get(worker.id)?.retire();
 
   const link = new WorkerLink(worker, hello.info, socket, context.live);
-  const kept = await transact(
+  const kept = await transactGivingWay(
     context,
-    async (work) => (await register(work, link, hello)) ?? squareUp(work, link, hello),
+    async (work) => (await register(work, worker, link, hello)) ?? squareUp(work, link, hello),
   );
   if (typeof kept === 'string') return refuse(kept);
 
@@ -52,14 +52,14 @@ export async function greet(context: Context, worker: WorkerRow, hello: Hello, s
   return link;
 }
 
-/** Makes this the worker's link, or says why not. */
-async function register(work: Work, link: WorkerLink, { process, info }: Hello) {
+/** Makes this the worker's link, or says why not. `before` is its row from when the socket opened. */
+async function register(work: Work, before: WorkerRow, link: WorkerLink, { process, info }: Hello) {
   const { context, tx } = work;
   // The token was good when the socket opened, which may have been a while ago.
-  const worker = await lockWorkerByToken(tx, link.worker.tokenHash);
+  const worker = await lockWorkerByToken(tx, before.tokenHash);
   if (!worker) return 'revoked';
   // A link that was made while the last one was being probed.
-  if (isHeldElsewhere(context, worker, process) && worker.linkId !== link.worker.linkId) return 'replaced';
+  if (isHeldElsewhere(context, worker, process) && worker.linkId !== before.linkId) return 'replaced';
   const fields = { linkId: link.id, gatewayId: context.id, process, info: await withAddedRepos(work, worker.id, info) };
   link.update((await markLinked(tx, worker.id, fields, timingsOf(context.config).silenceMs)) ?? worker);
   work.signal({ type: 'relinked', workerId: worker.id, linkId: link.id });
