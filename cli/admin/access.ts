@@ -1,6 +1,7 @@
 import type { Command } from 'commander';
 import { CreatedToken, SignInLink, Token, TokenScope } from '../../protocol/api/access.ts';
-import { ask, listOf, pathOf, send } from './client.ts';
+import { pathOf } from '../../protocol/api/paths.ts';
+import { ask, listOf, send } from './client.ts';
 import { choiceOption, noun, printing } from './command.ts';
 import { named } from './named.ts';
 import { type Columns, done, listing, outcome, when } from './output.ts';

@@ -1,7 +1,8 @@
 import type { Command } from 'commander';
 import { PendingApproval } from '../../protocol/api/approvals.ts';
+import { pathOf } from '../../protocol/api/paths.ts';
 import type { Ask } from '../../protocol/ask.ts';
-import { listOf, pathOf, send } from './client.ts';
+import { listOf, send } from './client.ts';
 import { count, noun, printing } from './command.ts';
 import { done, oneLine, outcome, when } from './output.ts';
 

@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { MINUTE_MS } from '../../base/clock.ts';
 import type { Answer } from '../../base/http.ts';
 import { UserError } from '../../base/log.ts';
+import { type Query, withQuery } from '../../protocol/api/paths.ts';
 import { pageOf } from '../../protocol/api/shared.ts';
 import { cannotReach, errorIn, fetchApi, findGateway, type Gateway, OTHER_VERSION } from '../api-client.ts';
 import { homePath } from '../home.ts';
@@ -11,19 +12,6 @@ const TIMEOUT_MS = 3 * MINUTE_MS;
 const PAGE_ITEMS = 1000;
 
 type Method = 'GET' | 'POST' | 'PUT' | 'PATCH' | 'DELETE';
-type Query = Record<string, string | number | boolean | undefined>;
-
-/** A tag for paths, which keeps each value within its own part: pathOf`repos/${name}`. */
-export function pathOf(parts: TemplateStringsArray, ...values: (string | number)[]): string {
-  // No escape keeps a URL from reading dots as folders.
-  if (values.some((value) => /^\.{0,2}$/.test(String(value)))) throw new UserError('A name or an id is missing.');
-  return String.raw({ raw: parts }, ...values.map(encodeURIComponent));
-}
-
-export function withQuery(path: string, query: Query): string {
-  const given = Object.entries(query).filter(([, value]) => value !== undefined);
-  return `${path}?${new URLSearchParams(given.map(([name, value]): [string, string] => [name, String(value)]))}`;
-}
 
 let found: Promise<Gateway> | undefined;
 

@@ -1,6 +1,8 @@
 // Short ways to declare a subcommand.
+
 import { Argument, type Command, InvalidArgumentError, Option } from 'commander';
 import { UserError } from '../../base/log.ts';
+import { MissingName } from '../../protocol/api/paths.ts';
 import { visible } from '../../protocol/markdown.ts';
 import { nearMiss } from '../../protocol/suggest.ts';
 import { type Outcome, safeJson } from './output.ts';
@@ -15,11 +17,14 @@ const forShell = (message: string) =>
 /** An action that prints what `act` returns. `act` gets the command's arguments, and then its options. */
 export function printing<Given extends unknown[]>(act: (...given: Given) => Promise<Outcome>) {
   return async function (this: Command, ...given: Given) {
-    const { data, text, unwell } = await act(...given).catch((error) => {
-      throw error instanceof UserError ? new UserError(visible(forShell(error.message))) : error;
-    });
-    console.log(this.optsWithGlobals().json ? safeJson(data) : visible(text));
-    if (unwell) process.exitCode = 1;
+    try {
+      const { data, text, unwell } = await act(...given);
+      console.log(this.optsWithGlobals().json ? safeJson(data) : visible(text));
+      if (unwell) process.exitCode = 1;
+    } catch (error) {
+      const isForUser = error instanceof UserError || error instanceof MissingName;
+      throw isForUser ? new UserError(visible(forShell(error.message))) : error;
+    }
   };
 }
 

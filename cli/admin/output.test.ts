@@ -13,10 +13,10 @@ const hostile = fc.string({
 const CONTROL = /(?!\n)[\p{Cc}\p{Bidi_Control}\u2028\u2029]/u;
 const RUNS = { seed: 7, numRuns: 150 };
 
-test('no text can control the terminal, add a row or run past the window', () => {
-  fc.assert(
-    fc.property(fc.array(fc.tuple(hostile, hostile), { maxLength: 3 }), (rows) => {
-      const lines = table(rows, { id: () => 'ses_1', a: ([a]) => a, b: ([, b]) => b }, 50).split('\n');
+test('no text can control the terminal, add a row or run past the window', async () => {
+  await fc.assert(
+    fc.asyncProperty(fc.array(fc.tuple(hostile, hostile), { maxLength: 3 }), async (rows) => {
+      const lines = (await table(rows, { id: () => 'ses_1', a: ([a]) => a, b: ([, b]) => b }, 50)).split('\n');
       expect(lines).toHaveLength(rows.length + 1);
       for (const line of lines) expect([CONTROL.test(line), stringWidth(line) <= 50]).toEqual([false, true]);
     }),
@@ -35,12 +35,13 @@ test('facts stay on their own lines, and JSON is harmless and reads back the sam
   );
 });
 
-test('wide characters line up, and only a window cuts a cell', () => {
+test('wide characters line up, and only a window cuts a cell', async () => {
   const rows = [
     ['世界', 0, 'x'.repeat(30)],
     ['abc', null, 'y'],
   ];
   const columns = { name: (row) => row[0], n: (row) => row[1], rest: (row) => row[2] };
-  expect(table(rows, columns, 0)).toBe(`NAME  N  REST\n世界  0  ${'x'.repeat(30)}\nabc   -  y`);
-  expect(table(rows, columns, 25).split('\n')[1]).toBe(`世界  0  ${'x'.repeat(15)}…`);
+  expect(await table(rows, columns, 0)).toBe(`NAME  N  REST\n世界  0  ${'x'.repeat(30)}\nabc   -  y`);
+  expect((await table(rows, columns, 25)).split('\n')[1]).toBe(`世界  0  ${'x'.repeat(15)}…`);
+  expect(await table([['abc', 0, 'x'.repeat(30)]], columns, 25)).toBe(`NAME  N  REST\nabc   0  ${'x'.repeat(15)}…`);
 });

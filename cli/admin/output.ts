@@ -1,5 +1,4 @@
 // Names, titles and commands come from users and models, so no control character in them may reach the terminal.
-import stringWidth from 'string-width';
 import { formatDuration } from '../../base/clock.ts';
 import { visible } from '../../protocol/markdown.ts';
 
@@ -7,7 +6,6 @@ const GAP = '  ';
 const LEAST_COLUMNS = 12;
 /** Far more than a terminal shows of one cell. It bounds the work of measuring. */
 const MAX_FITTED_CHARS = 2000;
-const graphemes = new Intl.Segmenter();
 
 type Cell = string | number | false | null | undefined;
 /** Each column's heading, and its cell for a row. */
@@ -34,11 +32,17 @@ export const safeJson = (data: unknown) =>
 /** Text that cannot pass for a line of ours. */
 export const oneLine = (text: string) => visible(text.replace(/[\t\n\r ]+/g, ' ').trim());
 
-function cut(text: string, columns: number): string {
-  if (stringWidth(text) <= columns) return text;
+type Measure = (text: string) => number;
+
+/** Loading Unicode's tables would be a fifth of a command's time, and ASCII has no need of them. */
+const measureFor = async (texts: string[]): Promise<Measure> =>
+  texts.every((text) => /^[ -~]*$/.test(text)) ? ({ length }) => length : (await import('string-width')).default;
+
+function cut(text: string, columns: number, widthOf: Measure): string {
+  if (widthOf(text) <= columns) return text;
   let kept = '';
-  for (const { segment } of graphemes.segment(text)) {
-    if (stringWidth(kept + segment) >= columns) break;
+  for (const { segment } of new Intl.Segmenter().segment(text)) {
+    if (widthOf(kept + segment) >= columns) break;
     kept += segment;
   }
   return `${kept}…`;
@@ -56,32 +60,35 @@ function narrowed(widths: number[], room: number): number[] {
 }
 
 /** In a terminal it is cut to the window's width. In a pipe nothing is cut. */
-export function table<Row>(
+export async function table<Row>(
   rows: Row[],
   columns: Columns<Row>,
   room: number | undefined = process.stdout.columns,
-): string {
+): Promise<string> {
   const textOf = (cell: Cell) => {
     const text = oneLine(cell || cell === 0 ? String(cell) : '') || '-';
     return room ? text.slice(0, MAX_FITTED_CHARS) : text;
   };
   const headings = Object.keys(columns).map((heading) => heading.toUpperCase());
   const lines = [headings, ...rows.map((row) => Object.values(columns).map((cell) => textOf(cell(row))))];
+  const widthOf = await measureFor(lines.flat());
   const natural = headings.map((_, index) =>
-    lines.reduce((most, cells) => Math.max(most, stringWidth(cells[index] ?? '')), 0),
+    lines.reduce((most, cells) => Math.max(most, widthOf(cells[index] ?? '')), 0),
   );
   const widths = room ? narrowed(natural, room) : natural;
   const pad = (text: string, index: number) => {
     const width = widths[index] ?? 0;
-    const shown = cut(text, width);
-    return index === widths.length - 1 ? shown : shown + ' '.repeat(width - stringWidth(shown));
+    const shown = cut(text, width, widthOf);
+    return index === widths.length - 1 ? shown : shown + ' '.repeat(width - widthOf(shown));
   };
   return lines.map((cells) => cells.map(pad).join(GAP)).join('\n');
 }
 
 /** `empty` says how to get the first row. */
-export const listing = <Row>(rows: Row[], columns: Columns<Row>, empty: string) =>
-  outcome(rows, rows.length > 0 ? table(rows, columns) : empty);
+export const listing = async <Row>(rows: Row[], columns: Columns<Row>, empty: string) =>
+  outcome(rows, rows.length > 0 ? await table(rows, columns) : empty);
+
+export const oneRow = async <Row>(row: Row, columns: Columns<Row>) => outcome(row, await table([row], columns));
 
 /** Labels, each with its value. Those without one are left out. */
 export function facts(values: Record<string, Cell>): string {

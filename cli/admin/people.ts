@@ -1,9 +1,10 @@
 import type { Command } from 'commander';
+import { pathOf } from '../../protocol/api/paths.ts';
 import { Grant, Pairing, Teammate } from '../../protocol/api/team/people.ts';
 import { Role } from '../../protocol/policy.ts';
-import { ask, listOf, pathOf, send } from './client.ts';
+import { ask, listOf, send } from './client.ts';
 import { choiceArgument, noun, printing } from './command.ts';
-import { type Columns, done, listing, outcome, table, when } from './output.ts';
+import { type Columns, done, listing, oneRow, when } from './output.ts';
 
 const COLUMNS: Columns<Teammate> = {
   id: ({ id }) => id,
@@ -24,10 +25,8 @@ const WAITING: Columns<Pairing> = {
 
 const roleArgument = () => choiceArgument('[role]', 'their role', Role.options).default('member');
 
-async function change(method: 'POST' | 'PUT' | 'DELETE', path: string, body?: object) {
-  const person = await ask(Teammate, method, path, body);
-  return outcome(person, table([person], COLUMNS));
-}
+const change = async (method: 'POST' | 'PUT' | 'DELETE', path: string, body?: object) =>
+  oneRow(await ask(Teammate, method, path, body), COLUMNS);
 
 export function addPeopleCommands(admin: Command): void {
   const [people, list] = noun(admin, 'people', 'list, admit and remove people, and set their roles');

@@ -1,8 +1,9 @@
 import type { Command } from 'commander';
 import { commaList } from '../../protocol/api/comma-list.ts';
+import { pathOf } from '../../protocol/api/paths.ts';
 import { NamedProfile } from '../../protocol/api/team/profiles.ts';
 import { Effort } from '../../protocol/profiles.ts';
-import { ask, listOf, pathOf, send } from './client.ts';
+import { ask, listOf, send } from './client.ts';
 import { choiceOption, clearable, isOn, noun, ON_OFF, printing } from './command.ts';
 import { type Columns, done, listing, outcome, table } from './output.ts';
 
@@ -27,7 +28,7 @@ async function set(name: string, { model, effort, small, fallbacks, textOnly }: 
   });
   const warning =
     profile.unreachable.length > 0 ? `\n\nNo worker can reach ${profile.unreachable.join(' or ')} yet.` : '';
-  return outcome(profile, table([profile], COLUMNS) + warning);
+  return outcome(profile, (await table([profile], COLUMNS)) + warning);
 }
 
 export function addProfileCommands(admin: Command): void {

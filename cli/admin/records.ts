@@ -1,9 +1,10 @@
 // The audit log, and the messages that could not be delivered.
 import type { Command } from 'commander';
+import { pathOf } from '../../protocol/api/paths.ts';
 import { gistOf, Undelivered } from '../../protocol/api/team/undelivered.ts';
 import { AuditAction, AuditEntry, type AuditFilter } from '../../protocol/audit.ts';
 import { describeDetail } from '../../protocol/audit-detail.ts';
-import { listOf, pathOf, send } from './client.ts';
+import { listOf, send } from './client.ts';
 import { choiceOption, count, noun, printing } from './command.ts';
 import { type Columns, done, listing, when } from './output.ts';
 

@@ -1,10 +1,11 @@
-import { isAbsolute, resolve } from 'node:path';
+import { resolve } from 'node:path';
 import type { Command } from 'commander';
 import { commaList } from '../../protocol/api/comma-list.ts';
+import { pathOf, withQuery } from '../../protocol/api/paths.ts';
 import { Binding, describeApprovers, Repo, RuleEffect, TeamRule } from '../../protocol/api/team/repos.ts';
-import { ask, listOf, pathOf, send, withQuery } from './client.ts';
+import { ask, listOf, send } from './client.ts';
 import { choiceArgument, choiceOption, clearable, isOn, noun, ON_OFF, printing } from './command.ts';
-import { type Columns, done, listing, outcome, table } from './output.ts';
+import { type Columns, done, listing, oneRow, outcome } from './output.ts';
 
 const COLUMNS: Columns<Repo> = {
   name: ({ name }) => name,
@@ -22,10 +23,10 @@ const RULES: Columns<TeamRule> = {
   rule: ({ rule }) => rule,
 };
 
-const shown = (repo: Repo) => outcome(repo, table([repo], COLUMNS));
+const shown = (repo: Repo) => oneRow(repo, COLUMNS);
 
 /** `.` and `../app` mean something only here. */
-const sourceOf = (typed: string) => (typed.startsWith('.') && !isAbsolute(typed) ? resolve(typed) : typed);
+const sourceOf = (typed: string) => (typed.startsWith('.') ? resolve(typed) : typed);
 
 export function addRepoCommands(admin: Command): void {
   const [repos, list] = noun(admin, 'repos', 'list, add and trust repos, and bind chats to them');

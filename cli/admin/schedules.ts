@@ -1,7 +1,8 @@
 import type { Command } from 'commander';
+import { pathOf } from '../../protocol/api/paths.ts';
 import { Schedule, ScheduleRun, StartedRun } from '../../protocol/api/team/schedules.ts';
 import { Mode } from '../../protocol/policy.ts';
-import { ask, listOf, pathOf, send } from './client.ts';
+import { ask, listOf, send } from './client.ts';
 import { choiceOption, count, noun, printing } from './command.ts';
 import { type Columns, done, facts, listing, type Outcome, outcome, when } from './output.ts';
 

@@ -1,7 +1,8 @@
 import type { Command } from 'commander';
+import { pathOf } from '../../protocol/api/paths.ts';
 import { ListedSession, type SessionChange, SessionSummary } from '../../protocol/api/sessions.ts';
 import { formatUsd, SessionStatus } from '../../protocol/events.ts';
-import { ask, listOf, pathOf, send } from './client.ts';
+import { ask, listOf, send } from './client.ts';
 import { choiceOption, count, noun, printing } from './command.ts';
 import { type Columns, done, facts, listing, outcome, when } from './output.ts';
 

@@ -1,12 +1,13 @@
 import type { Command } from 'commander';
 import { UserError } from '../../base/log.ts';
+import { withQuery } from '../../protocol/api/paths.ts';
 import { Budget, BudgetScope, type Spend, UsageReport } from '../../protocol/api/team/usage.ts';
 import { readCap } from '../../protocol/caps.ts';
 import { formatUsd } from '../../protocol/events.ts';
 import { plural } from '../../protocol/markdown.ts';
-import { ask, listOf, withQuery } from './client.ts';
+import { ask, listOf } from './client.ts';
 import { choiceArgument, choiceOption, count, noun, printing } from './command.ts';
-import { type Columns, outcome, table } from './output.ts';
+import { type Columns, listing, oneRow, outcome, table } from './output.ts';
 
 const figure = (amount: number) => amount.toLocaleString('en');
 
@@ -40,7 +41,7 @@ async function usage({ by, ...query }: UsageOptions) {
   if (report.total.calls === 0)
     return outcome(report, `No model calls match, in the last ${plural(query.days, 'day')}.`);
   const rows = [...GROUPS[by](report), { ...report.total, name: 'total' }];
-  return outcome(report, table<Spend & { name: string }>(rows, { [by]: ({ name }) => name, ...SPEND }));
+  return outcome(report, await table<Spend & { name: string }>(rows, { [by]: ({ name }) => name, ...SPEND }));
 }
 
 async function setBudget(scope: BudgetScope, amount: string[]) {
@@ -49,18 +50,12 @@ async function setBudget(scope: BudgetScope, amount: string[]) {
     throw new UserError(
       `“${amount.join(' ')}” is not an amount. Give dollars such as 12.50, tokens such as 2M tokens, or off.`,
     );
-  const budget = await ask(Budget, 'PATCH', `budgets/${scope}`, cap);
-  return outcome(budget, table([budget], BUDGETS));
+  return oneRow(await ask(Budget, 'PATCH', `budgets/${scope}`, cap), BUDGETS);
 }
 
 export function addSpendingCommands(admin: Command): void {
   const [budgets, list] = noun(admin, 'budgets', 'list and set the caps on spending');
-  list.action(
-    printing(async () => {
-      const all = await listOf(Budget, 'budgets');
-      return outcome(all, table(all, BUDGETS));
-    }),
-  );
+  list.action(printing(async () => listing(await listOf(Budget, 'budgets'), BUDGETS, '')));
   budgets
     .command('set')
     .description('set or lift a cap')

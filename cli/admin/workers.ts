@@ -1,10 +1,11 @@
 import type { Command } from 'commander';
 import { commaList } from '../../protocol/api/comma-list.ts';
+import { pathOf } from '../../protocol/api/paths.ts';
 import { Worker, type WorkerChange, WorkerCredentials } from '../../protocol/api/workers.ts';
-import { ask, listOf, pathOf, send } from './client.ts';
+import { ask, listOf, send } from './client.ts';
 import { clearable, noun, printing } from './command.ts';
 import { named } from './named.ts';
-import { type Columns, done, listing, outcome, table, when } from './output.ts';
+import { type Columns, done, listing, oneRow, outcome, when } from './output.ts';
 
 const COLUMNS: Columns<Worker> = {
   id: ({ id }) => id,
@@ -44,7 +45,7 @@ const howToJoin = (credentials: WorkerCredentials) =>
     `Run this on the worker’s machine. It holds the token, which is shown only now.\n\n${credentials.command}`,
   );
 
-const shown = (worker: Worker) => outcome(worker, table([worker], COLUMNS));
+const shown = (worker: Worker) => oneRow(worker, COLUMNS);
 
 export function addWorkerCommands(admin: Command): void {
   const [workers, list] = noun(admin, 'workers', 'list, add, drain and revoke workers');

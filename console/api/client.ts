@@ -1,5 +1,7 @@
 // The one place where the console talks to the gateway.
+
 import { z } from 'zod';
+import { type Query, withQuery } from '../../protocol/api/paths.ts';
 import { ApiError } from '../../protocol/api/shared.ts';
 
 /** A request that failed. Its message is for the reader, and its status is 0 if the gateway never answered. */
@@ -17,17 +19,9 @@ export const hasStatus = (error: unknown, status: number) => error instanceof Ap
 /** The gateway is restarting or out of reach, so the same request may soon work. */
 export const mayPass = (error: unknown) => hasStatus(error, 0);
 
-type Query = Record<string, string | number | boolean | null | undefined>;
-
-/** Adds the values that are not empty to a path. */
-export function withQuery(path: string, query: Query): string {
-  const pairs = Object.entries(query).flatMap(([name, value]) => ((value ?? '') === '' ? [] : [[name, String(value)]]));
-  return pairs.length > 0 ? `${path}${path.includes('?') ? '&' : '?'}${new URLSearchParams(pairs)}` : path;
-}
-
-/** A tag for paths, which keeps each value within its own part: pathOf`repos/${name}`. */
-export const pathOf = (parts: TemplateStringsArray, ...values: (string | number)[]) =>
-  String.raw({ raw: parts }, ...values.map(encodeURIComponent));
+/** For a page's filters, where an empty one is not set. */
+export const withFilters = (path: string, filters: Query) =>
+  withQuery(path, Object.fromEntries(Object.entries(filters).filter(([, value]) => value !== '')));
 
 export const urlOf = (path: string) => `/api/v1/${path}`;
 

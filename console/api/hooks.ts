@@ -9,7 +9,7 @@ import {
 } from '@tanstack/react-query';
 import { z } from 'zod';
 import { toast } from '../ui/toast.tsx';
-import { hasStatus, mayPass, read, request, withQuery } from './client.ts';
+import { hasStatus, mayPass, read, request, withFilters } from './client.ts';
 
 /** A sign-in that has expired or was revoked first shows as some other request's refusal. */
 function noticeSignOut(error: Error) {
@@ -69,7 +69,7 @@ export function useList<Item extends z.ZodType>(path: string, item: Item, option
     queryKey: [...keyOf(path, options), 'pages'],
     queryFn: async ({ signal, pageParam: cursor }) =>
       read(
-        await request(withQuery(path, { cursor }), { signal, headers: options.headers }),
+        await request(withFilters(path, { cursor }), { signal, headers: options.headers }),
         z.object({ items: z.array(item), nextCursor: z.string().nullish() }),
       ),
     initialPageParam: '',

@@ -11,16 +11,15 @@ const ALSO: Record<string, string[]> = {
   sessions: ['approvals', 'overview', 'usage', 'budgets', 'workers', 'schedules'],
   workers: ['overview', 'repos', 'me'],
 };
-/** A worker must answer these, so they wait until something changes that is about them. */
-const COSTLY = /^(skills|mcp)\b|\/diff$/;
 /** The least time between two fetches of one thing. The open session may go faster. */
 const GAP_MS = { session: 100, other: 1000 };
 
-export function touches({ topic, sessionId }: Change, path: string): boolean {
+function touches({ topic, sessionId }: Change, path: string): boolean {
   const [first = '', id] = path.split('?', 1)[0]?.split('/') ?? [];
   if (topic === 'all') return true;
   if (topic === 'settings') return !path.startsWith('sessions/');
-  if (first === 'sessions' && id) return topic === first && (sessionId ?? id) === id && !COSTLY.test(path);
+  // A diff costs a worker's time, so its own page decides when to fetch it again.
+  if (first === 'sessions' && id) return topic === first && (sessionId ?? id) === id && !path.endsWith('/diff');
   return topic === first || (first === 'audit' && topic !== 'sessions') || (ALSO[topic] ?? []).includes(first);
 }
 

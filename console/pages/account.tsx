@@ -1,13 +1,14 @@
 import { KeyRound, Plus } from 'lucide-react';
 import { CreatedToken, SignIn, Token, type TokenScope } from '../../protocol/api/access.ts';
-import { pathOf, send, sendFor } from '../api/client.ts';
+import { pathOf } from '../../protocol/api/paths.ts';
+import { send, sendFor } from '../api/client.ts';
 import { useList } from '../api/hooks.ts';
 import { useMe } from '../api/me.ts';
 import { ActionButton } from '../ui/action-button.tsx';
 import { Badge } from '../ui/badge.tsx';
 import { Button } from '../ui/button.tsx';
-import { Code, CodeBlock } from '../ui/code.tsx';
-import { confirmThen, Dialog, FormDialog, openDialog } from '../ui/dialog.tsx';
+import { Code } from '../ui/code.tsx';
+import { confirmThen, openForm, showSecret } from '../ui/dialog.tsx';
 import { SelectField, TextField } from '../ui/fields.tsx';
 import { Empty, Page, Section } from '../ui/page.tsx';
 import { List } from '../ui/table.tsx';
@@ -41,32 +42,26 @@ const lastUsed = {
   cell: ({ usedAt }: SignIn | Token) => (usedAt ? <Time at={usedAt} /> : 'Never'),
 };
 
-const showToken = ({ name, token }: CreatedToken) =>
-  openDialog((close) => (
-    <Dialog wide title={`The token for ${name}`} about="Copy it now. It is shown only this once." onClose={close}>
-      <CodeBlock text={token} />
-    </Dialog>
-  ));
-
 const addToken = () =>
-  openDialog((close) => (
-    <FormDialog
-      title="New token"
-      submit="Create token"
-      onClose={close}
-      onSubmit={async ({ text }) =>
-        showToken(await sendFor(CreatedToken, 'POST', 'tokens', { name: text('name'), scope: text('scope') }))
-      }
-    >
+  openForm(
+    {
+      title: 'New token',
+      submit: 'Create token',
+      async onSubmit({ text }) {
+        const made = await sendFor(CreatedToken, 'POST', 'tokens', { name: text('name'), scope: text('scope') });
+        showSecret(`The token for ${made.name}`, 'Copy it now. It is shown only this once.', made.token);
+      },
+    },
+    <>
       <TextField name="name" label="Name" required maxLength={100} placeholder="nightly-report" />
       <SelectField name="scope" label="Scope" options={SCOPES} />
-    </FormDialog>
-  ));
+    </>,
+  );
 
 const revokeToken = ({ id, name }: Token) =>
   confirmThen({
     title: `Revoke ${name}?`,
-    about: 'Whatever uses this token is shut out at once.',
+    about: 'Whatever uses this token, or one that was made with it, is shut out at once.',
     submit: 'Revoke',
     onSubmit: () => send('DELETE', pathOf`tokens/${id}`),
   });

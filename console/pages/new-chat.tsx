@@ -1,13 +1,14 @@
 import { useRef } from 'react';
 import { Link, useLocation } from 'wouter';
+import { withQuery } from '../../protocol/api/paths.ts';
 import { ListedSession, SessionSummary } from '../../protocol/api/sessions.ts';
-import { sendFor, withQuery } from '../api/client.ts';
+import { sendFor } from '../api/client.ts';
 import { useList } from '../api/hooks.ts';
 import { useMe } from '../api/me.ts';
 import { Callout } from '../ui/badge.tsx';
 import { Select } from '../ui/fields.tsx';
 import { useTitle } from '../ui/page.tsx';
-import { useParam } from '../ui/tabs.tsx';
+import { useParam } from '../ui/param.ts';
 import { Composer } from './session/composer.tsx';
 import { type Draft, exchangeOf } from './session/exchange.ts';
 import { SessionRows } from './sessions.tsx';

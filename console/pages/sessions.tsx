@@ -2,7 +2,7 @@ import { MessagesSquare, Pin, Plus, SearchX } from 'lucide-react';
 import { Link, useRoute } from 'wouter';
 import { ListedSession } from '../../protocol/api/sessions.ts';
 import { formatUsd } from '../../protocol/events.ts';
-import { withQuery } from '../api/client.ts';
+import { withFilters } from '../api/client.ts';
 import { useList } from '../api/hooks.ts';
 import { useMe } from '../api/me.ts';
 import { Badge } from '../ui/badge.tsx';
@@ -10,8 +10,8 @@ import { LinkButton } from '../ui/button.tsx';
 import { SearchField, Select } from '../ui/fields.tsx';
 import { Loaded } from '../ui/loaded.tsx';
 import { Card, Empty, Page } from '../ui/page.tsx';
+import { useParam } from '../ui/param.ts';
 import { ShowMore } from '../ui/table.tsx';
-import { useParam } from '../ui/tabs.tsx';
 import { Time } from '../ui/time.tsx';
 import { SessionMenu } from './session/menu.tsx';
 import { SessionPage } from './session/session.tsx';
@@ -112,7 +112,7 @@ function SessionList() {
   const [status, setStatus] = useParam('status');
   const [owner] = useParam('owner');
   const filter = status === 'archived' ? { archived: true } : { status, archived: q && 'any' };
-  const path = withQuery('sessions', { limit: 50, q: q.trim(), repo, owner, ...filter });
+  const path = withFilters('sessions', { limit: 50, q: q.trim(), repo, owner, ...filter });
   const query = useList(path, ListedSession, { keepsLast: true });
   const empty =
     q || repo || status || owner ? (

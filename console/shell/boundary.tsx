@@ -3,7 +3,7 @@ import { Callout } from '../ui/badge.tsx';
 import { Button } from '../ui/button.tsx';
 import { Page } from '../ui/page.tsx';
 
-/** Keeps the navigation when a page fails, as it does if the gateway was upgraded and the page's code is gone. */
+/** Keeps the navigation when a page fails. */
 export class Boundary extends Component<{ children: ReactNode }, { error?: Error }> {
   override state: { error?: Error } = {};
 

@@ -1,5 +1,5 @@
 import { Unplug } from 'lucide-react';
-import { Suspense, useEffect } from 'react';
+import { useEffect } from 'react';
 import { Route, Switch, useLocation, useRoute } from 'wouter';
 import { Me } from '../../protocol/api/access.ts';
 import { hasStatus } from '../api/client.ts';
@@ -63,17 +63,15 @@ function Frame() {
           className="relative min-h-0 flex-1 overflow-y-auto outline-none"
         >
           <Boundary>
-            <Suspense>
-              <Switch>
-                {[...main, ...team].map(({ path, page: Shown }) => (
-                  <Route key={path} path={path === '/' ? path : `${path}/*?`}>
-                    <Shown />
-                  </Route>
-                ))}
-                <Route path="/account" component={AccountPage} />
-                <Route component={NotFound} />
-              </Switch>
-            </Suspense>
+            <Switch>
+              {[...main, ...team].map(({ path, page: Shown }) => (
+                <Route key={path} path={path === '/' ? path : `${path}/*?`}>
+                  <Shown />
+                </Route>
+              ))}
+              <Route path="/account" component={AccountPage} />
+              <Route component={NotFound} />
+            </Switch>
           </Boundary>
         </main>
       </div>

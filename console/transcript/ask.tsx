@@ -1,10 +1,11 @@
 import { CircleHelp, ShieldQuestion } from 'lucide-react';
 import type { ReactNode } from 'react';
 import type { PendingApproval } from '../../protocol/api/approvals.ts';
+import { pathOf } from '../../protocol/api/paths.ts';
 import type { Ask } from '../../protocol/ask.ts';
 import type { Button } from '../../protocol/chat.ts';
 import { visible } from '../../protocol/markdown.ts';
-import { pathOf, send } from '../api/client.ts';
+import { send } from '../api/client.ts';
 import { Markdown } from '../markdown/markdown.tsx';
 import { Source } from '../markdown/source.tsx';
 import { ActionButton } from '../ui/action-button.tsx';

@@ -1,7 +1,8 @@
 import { Download } from 'lucide-react';
 import { createContext, use, useEffect, useState } from 'react';
+import { pathOf, withQuery } from '../../protocol/api/paths.ts';
 import { formatBytes, type StoredFile } from '../../protocol/files.ts';
-import { pathOf, request, urlOf, withQuery } from '../api/client.ts';
+import { request, urlOf } from '../api/client.ts';
 import { toast } from '../ui/toast.tsx';
 
 /** On a shared page, the headers that carry its secret. No address can, so its files are fetched by script. */

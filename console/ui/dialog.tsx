@@ -6,6 +6,7 @@ import { createStore } from '../store.ts';
 import { Callout } from './badge.tsx';
 import { Button, IconButton } from './button.tsx';
 import { classes } from './classes.ts';
+import { CodeBlock } from './code.tsx';
 import { toast } from './toast.tsx';
 
 interface DialogProps {
@@ -99,14 +100,6 @@ export function Form({ submit, danger, done, onSubmit, onClose, children }: Form
   );
 }
 
-export function FormDialog({ title, about, wide, ...form }: DialogProps & FormProps) {
-  return (
-    <Dialog title={title} about={about} wide={wide} onClose={form.onClose}>
-      <Form {...form} />
-    </Dialog>
-  );
-}
-
 const opened = createStore<{ key: number; dialog: ReactNode } | undefined>(undefined);
 let openedCount = 0;
 
@@ -116,10 +109,29 @@ export function openDialog(render: (close: () => void) => ReactNode) {
   opened.set({ key, dialog: render(() => opened.get()?.key === key && opened.set(undefined)) });
 }
 
+type FormDialogProps = Omit<DialogProps & FormProps, 'onClose'>;
+
+export const openForm = ({ title, about, wide, ...form }: FormDialogProps, fields = form.children) =>
+  openDialog((close) => (
+    <Dialog title={title} about={about} wide={wide} onClose={close}>
+      <Form {...form} onClose={close}>
+        {fields}
+      </Form>
+    </Dialog>
+  ));
+
 /** Asks before something that cannot be undone. `about` says what will be lost. */
-export function confirmThen(props: Omit<DialogProps & FormProps, 'onClose'>) {
-  openDialog((close) => <FormDialog danger {...props} onClose={close} />);
-}
+export const confirmThen = (props: FormDialogProps) => openForm({ danger: true, ...props });
+
+export const showSecret = (title: string, about: ReactNode, secret: string) =>
+  openDialog((close) => (
+    <Dialog wide title={title} about={about} onClose={close}>
+      <CodeBlock text={secret} />
+      <Button look="primary" className="md:self-end" onClick={close}>
+        Done
+      </Button>
+    </Dialog>
+  ));
 
 export function Dialogs() {
   const shown = opened.useValue();

@@ -82,6 +82,10 @@ export function Table<Row>({ rows, columns, keyOf, actions }: TableProps<Row>) {
   );
 }
 
+/** The second line of a row's first cell. */
+export const Note = ({ children }: { children: ReactNode }) =>
+  children ? <p className="text-xs font-normal text-faint">{children}</p> : null;
+
 interface Pages {
   hasNextPage?: boolean;
   isFetchingNextPage?: boolean;

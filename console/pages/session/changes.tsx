@@ -1,9 +1,9 @@
 import { ChevronRight, FileDiff, RefreshCw } from 'lucide-react';
 import { Fragment, memo, useEffect, useEffectEvent, useState } from 'react';
 import { Diff, type DiffFile } from '../../../protocol/api/diff.ts';
+import { pathOf } from '../../../protocol/api/paths.ts';
 import type { SessionSummary } from '../../../protocol/api/sessions.ts';
 import { plural, visible } from '../../../protocol/markdown.ts';
-import { pathOf } from '../../api/client.ts';
 import { useApi } from '../../api/hooks.ts';
 import { LineCounts } from '../../transcript/item.tsx';
 import { Badge, Callout } from '../../ui/badge.tsx';
@@ -11,7 +11,8 @@ import { IconButton } from '../../ui/button.tsx';
 import { classes } from '../../ui/classes.ts';
 import { Loaded } from '../../ui/loaded.tsx';
 import { Empty } from '../../ui/page.tsx';
-import { Tabs, useParam } from '../../ui/tabs.tsx';
+import { useParam } from '../../ui/param.ts';
+import { Tabs } from '../../ui/tabs.tsx';
 import { blocksOf, type MarkedLine, unified } from './diff-rows.ts';
 
 /** A file with more changed lines than this starts folded, as do all files after the first few. */

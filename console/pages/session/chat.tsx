@@ -1,10 +1,11 @@
 import { useEffect, useMemo } from 'react';
 import { Redirect } from 'wouter';
 import { PendingApproval } from '../../../protocol/api/approvals.ts';
+import { pathOf, withQuery } from '../../../protocol/api/paths.ts';
 import type { SessionSummary } from '../../../protocol/api/sessions.ts';
 import type { TranscriptItem } from '../../../protocol/api/transcript.ts';
 import { isActive } from '../../../protocol/events.ts';
-import { pathOf, send, withQuery } from '../../api/client.ts';
+import { send } from '../../api/client.ts';
 import { act, useList } from '../../api/hooks.ts';
 import { useIsVisible } from '../../api/live.ts';
 import { Choices, OpenApproval } from '../../transcript/ask.tsx';

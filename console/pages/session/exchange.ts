@@ -1,8 +1,9 @@
 // This tab's side of a chat: what it has sent, and what the chat stream brings that the transcript does not hold.
 import { ChatEvent, type ChatRequest } from '../../../protocol/api/chat.ts';
+import { pathOf, withQuery } from '../../../protocol/api/paths.ts';
 import { StoredFile } from '../../../protocol/files.ts';
 import { grown } from '../../../protocol/growth.ts';
-import { mayPass, pathOf, read, request, withJson, withQuery } from '../../api/client.ts';
+import { mayPass, read, request, withJson } from '../../api/client.ts';
 import { eventsOf, pauseAfter } from '../../api/events.ts';
 import { queryClient } from '../../api/hooks.ts';
 import { createStore } from '../../store.ts';

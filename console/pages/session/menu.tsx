@@ -1,11 +1,12 @@
 import { Archive, ArchiveRestore, Braces, FileText, GitFork, Link2, Pencil, Pin, PinOff, Trash2 } from 'lucide-react';
 import { navigate } from 'wouter/use-browser-location';
+import { pathOf } from '../../../protocol/api/paths.ts';
 import { MAX_TITLE_CHARS, type SessionChange, SessionSummary } from '../../../protocol/api/sessions.ts';
-import { pathOf, send, sendFor, urlOf } from '../../api/client.ts';
+import { send, sendFor, urlOf } from '../../api/client.ts';
 import { act } from '../../api/hooks.ts';
 import { useMe } from '../../api/me.ts';
 import { download } from '../../transcript/files.tsx';
-import { confirmThen, FormDialog, openDialog } from '../../ui/dialog.tsx';
+import { confirmThen, openDialog, openForm } from '../../ui/dialog.tsx';
 import { TextField } from '../../ui/fields.tsx';
 import { Menu } from '../../ui/menu.tsx';
 import { ShareDialog } from './share.tsx';
@@ -18,16 +19,10 @@ export function SessionMenu({ session }: { session: SessionSummary }) {
   const change = (body: SessionChange) => send('PATCH', path, body);
 
   const rename = () =>
-    openDialog((close) => (
-      <FormDialog
-        title="Rename"
-        submit="Save"
-        onClose={close}
-        onSubmit={({ text }) => change({ title: text('title') })}
-      >
-        <TextField name="title" label="Title" required maxLength={MAX_TITLE_CHARS} defaultValue={title ?? ''} />
-      </FormDialog>
-    ));
+    openForm(
+      { title: 'Rename', submit: 'Save', onSubmit: ({ text }) => change({ title: text('title') }) },
+      <TextField name="title" label="Title" required maxLength={MAX_TITLE_CHARS} defaultValue={title ?? ''} />,
+    );
   const fork = async () => navigate(`/sessions/${(await sendFor(SessionSummary, 'POST', `${path}/fork`, {})).id}`);
   const remove = () =>
     confirmThen({

@@ -1,8 +1,9 @@
 import { ChevronLeft, Pin, Unplug } from 'lucide-react';
 import { Link, useLocation } from 'wouter';
+import { pathOf } from '../../../protocol/api/paths.ts';
 import { SessionSummary } from '../../../protocol/api/sessions.ts';
 import { formatUsd } from '../../../protocol/events.ts';
-import { hasStatus, pathOf } from '../../api/client.ts';
+import { hasStatus } from '../../api/client.ts';
 import { useApi } from '../../api/hooks.ts';
 import { useTranscript } from '../../transcript/transcript.tsx';
 import { Badge } from '../../ui/badge.tsx';

@@ -1,6 +1,7 @@
 import { useState } from 'react';
 import { CreatedShare, Share } from '../../../protocol/api/access.ts';
-import { pathOf, send, sendFor } from '../../api/client.ts';
+import { pathOf } from '../../../protocol/api/paths.ts';
+import { send, sendFor } from '../../api/client.ts';
 import { useList } from '../../api/hooks.ts';
 import { formatMoment } from '../../format.ts';
 import { ActionButton } from '../../ui/action-button.tsx';

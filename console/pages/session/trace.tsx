@@ -1,8 +1,8 @@
 import { ChartGantt } from 'lucide-react';
+import { pathOf } from '../../../protocol/api/paths.ts';
 import { TraceStep } from '../../../protocol/api/transcript.ts';
 import { formatUsd, tokensOf } from '../../../protocol/events.ts';
 import { visible } from '../../../protocol/markdown.ts';
-import { pathOf } from '../../api/client.ts';
 import { useList } from '../../api/hooks.ts';
 import { formatCount, formatElapsed, formatMoment } from '../../format.ts';
 import { OUTCOME_TONES } from '../../transcript/step.tsx';

@@ -4,7 +4,7 @@ import { Teammate } from '../../../protocol/api/team/people.ts';
 import { AuditAction, AuditEntry } from '../../../protocol/audit.ts';
 import { readDetail } from '../../../protocol/audit-detail.ts';
 import { visible } from '../../../protocol/markdown.ts';
-import { withQuery } from '../../api/client.ts';
+import { withFilters } from '../../api/client.ts';
 import { useList } from '../../api/hooks.ts';
 import { useMe } from '../../api/me.ts';
 import { capitalise, formatMoment } from '../../format.ts';
@@ -13,8 +13,8 @@ import { CodeBlock } from '../../ui/code.tsx';
 import { Dialog, openDialog } from '../../ui/dialog.tsx';
 import { Loaded } from '../../ui/loaded.tsx';
 import { Card, Empty, Page } from '../../ui/page.tsx';
+import { useParam } from '../../ui/param.ts';
 import { ShowMore } from '../../ui/table.tsx';
-import { useParam } from '../../ui/tabs.tsx';
 import { Time } from '../../ui/time.tsx';
 import { Filter, Toolbar } from './parts.tsx';
 
@@ -77,7 +77,7 @@ export function AuditPage() {
   const [action, setAction] = useParam('action');
   const [person, setPerson] = useParam('person');
   const [repo, setRepo] = useParam('repo');
-  const query = useList(withQuery('audit', { limit: 50, action, person, repo }), AuditEntry, { keepsLast: true });
+  const query = useList(withFilters('audit', { limit: 50, action, person, repo }), AuditEntry, { keepsLast: true });
   const accounts = people.flatMap(({ name, identities }) =>
     identities.map((id) => ({ value: id, label: identities.length > 1 ? `${name} (${id})` : name })),
   );

@@ -1,10 +1,11 @@
 // Skills and MCP servers are found by a worker, for one repo at a time.
 import { Plug, RotateCw, ServerOff } from 'lucide-react';
 import { type ReactNode, useState } from 'react';
+import { pathOf } from '../../../protocol/api/paths.ts';
 import { McpList, McpServer, type Origin, SkillList } from '../../../protocol/api/team/extensions.ts';
 import { Worker } from '../../../protocol/api/workers.ts';
 import { plural } from '../../../protocol/markdown.ts';
-import { pathOf, sendFor, withQuery } from '../../api/client.ts';
+import { sendFor, withFilters } from '../../api/client.ts';
 import { useApi, useList } from '../../api/hooks.ts';
 import { useMe } from '../../api/me.ts';
 import { Markdown } from '../../markdown/markdown.tsx';
@@ -13,10 +14,11 @@ import { Badge, Callout, Status } from '../../ui/badge.tsx';
 import { Code } from '../../ui/code.tsx';
 import { type Loadable, Loaded } from '../../ui/loaded.tsx';
 import { Empty, Page } from '../../ui/page.tsx';
-import { type Column, Table } from '../../ui/table.tsx';
-import { Tabs, useParam } from '../../ui/tabs.tsx';
+import { useParam } from '../../ui/param.ts';
+import { type Column, Note, Table } from '../../ui/table.tsx';
+import { Tabs } from '../../ui/tabs.tsx';
 import { toast } from '../../ui/toast.tsx';
-import { Filter, Note, Toolbar, useRepos } from './parts.tsx';
+import { Filter, Toolbar, useRepos } from './parts.tsx';
 import { AddPlugin, Plugins } from './plugins.tsx';
 
 type Where = { repo: string; worker: string };
@@ -63,7 +65,7 @@ const SKILL_COLUMNS: Column<SkillList['items'][number]>[] = [
 
 function Skills(where: Where) {
   return (
-    <Findings query={useApi(withQuery('skills', where), SkillList)}>
+    <Findings query={useApi(withFilters('skills', where), SkillList)}>
       {(skills) => (
         <>
           <Table rows={skills} columns={SKILL_COLUMNS} keyOf={({ name }) => name} />
@@ -119,7 +121,7 @@ function Servers(where: Where) {
   // A server that runs for each session is stopped again after its test, so only the test's answer says how it went.
   const [tested, setTested] = useState(new Map<string, McpServer>());
   async function attempt(name: string, verb: string) {
-    const server = await sendFor(McpServer, 'POST', withQuery(pathOf`mcp/${name}/${verb}`, where));
+    const server = await sendFor(McpServer, 'POST', withFilters(pathOf`mcp/${name}/${verb}`, where));
     if (!server.shared) setTested((before) => new Map(before).set(name, server));
     toast(`${name} ${server.failure ? 'does not answer' : 'answers'}`, server.failure ? 'bad' : undefined);
   }
@@ -140,7 +142,7 @@ function Servers(where: Where) {
     </>
   );
   return (
-    <Findings query={useApi(withQuery('mcp', where), McpList)}>
+    <Findings query={useApi(withFilters('mcp', where), McpList)}>
       {(servers) =>
         servers.length > 0 ? (
           <Table

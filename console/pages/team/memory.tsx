@@ -1,18 +1,18 @@
 import { Brain, SearchX, Trash2 } from 'lucide-react';
 import { Memory } from '../../../protocol/api/team/memory.ts';
 import { MEMORY_LIMITS } from '../../../protocol/memory.ts';
-import { send, withQuery } from '../../api/client.ts';
+import { send, withFilters } from '../../api/client.ts';
 import { useList } from '../../api/hooks.ts';
 import { useMe } from '../../api/me.ts';
 import { Badge } from '../../ui/badge.tsx';
 import { IconButton } from '../../ui/button.tsx';
-import { confirmThen } from '../../ui/dialog.tsx';
+import { confirmThen, openForm } from '../../ui/dialog.tsx';
 import { SearchField, SelectField, TextArea } from '../../ui/fields.tsx';
 import { Empty, Page } from '../../ui/page.tsx';
+import { useParam } from '../../ui/param.ts';
 import { type Column, List } from '../../ui/table.tsx';
-import { useParam } from '../../ui/tabs.tsx';
 import { Time } from '../../ui/time.tsx';
-import { Add, Filter, openForm, Toolbar, useMemberRepos } from './parts.tsx';
+import { Add, Filter, Toolbar, useMemberRepos } from './parts.tsx';
 
 /** No repo can have this name. */
 const ME = '@me';
@@ -73,7 +73,7 @@ export function MemoryPage() {
   const mayChange = useMemberRepos();
   const [q, setQ] = useParam('q');
   const [about, setAbout] = useParam('about');
-  const path = withQuery('memory', { q: q.trim(), ...(about === ME ? { personal: true } : { repo: about }) });
+  const path = withFilters('memory', { q: q.trim(), ...(about === ME ? { personal: true } : { repo: about }) });
   return (
     <Page
       title="Memory"

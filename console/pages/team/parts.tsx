@@ -5,8 +5,6 @@ import { Repo } from '../../../protocol/api/team/repos.ts';
 import { useList } from '../../api/hooks.ts';
 import { useMe } from '../../api/me.ts';
 import { Button } from '../../ui/button.tsx';
-import { CodeBlock } from '../../ui/code.tsx';
-import { Dialog, FormDialog, openDialog } from '../../ui/dialog.tsx';
 import { Select } from '../../ui/fields.tsx';
 
 /** With the caller's role in each. */
@@ -14,32 +12,11 @@ export const useRepos = () => useList('repos?limit=1000', Repo).data ?? [];
 
 export const useMemberRepos = () => useRepos().flatMap(({ name, role }) => (role === 'viewer' ? [] : name));
 
-export const openForm = (props: Omit<ComponentProps<typeof FormDialog>, 'onClose' | 'children'>, fields: ReactNode) =>
-  openDialog((close) => (
-    <FormDialog {...props} onClose={close}>
-      {fields}
-    </FormDialog>
-  ));
-
-export const showSecret = (title: string, about: ReactNode, secret: string) =>
-  openDialog((close) => (
-    <Dialog wide title={title} about={about} onClose={close}>
-      <CodeBlock text={secret} />
-      <Button look="primary" className="md:self-end" onClick={close}>
-        Done
-      </Button>
-    </Dialog>
-  ));
-
 type AddProps = ComponentProps<typeof Button>;
 
 export const Add = (props: AddProps) => <Button look="primary" icon={Plus} {...props} />;
 
 export const AdminAdd = (props: AddProps) => useMe().isAdmin && <Add {...props} />;
-
-/** The second line of a row's first cell. */
-export const Note = ({ children }: { children: ReactNode }) =>
-  children ? <p className="text-xs font-normal text-faint">{children}</p> : null;
 
 interface FilterProps {
   label: string;

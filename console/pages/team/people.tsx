@@ -1,19 +1,20 @@
 import { KeyRound, MessagesSquare, UserPen, Users, UserX } from 'lucide-react';
 import { useLocation } from 'wouter';
+import { pathOf, withQuery } from '../../../protocol/api/paths.ts';
 import { type Grant, Pairing, Teammate } from '../../../protocol/api/team/people.ts';
-import { pathOf, send, withQuery } from '../../api/client.ts';
+import { send } from '../../api/client.ts';
 import { useList } from '../../api/hooks.ts';
 import { useMe } from '../../api/me.ts';
 import { ActionButton } from '../../ui/action-button.tsx';
 import { Badge } from '../../ui/badge.tsx';
 import { Button } from '../../ui/button.tsx';
-import { confirmThen } from '../../ui/dialog.tsx';
+import { confirmThen, openForm } from '../../ui/dialog.tsx';
 import { SelectField, TextField } from '../../ui/fields.tsx';
 import { Menu } from '../../ui/menu.tsx';
 import { Empty, Page, Section } from '../../ui/page.tsx';
-import { type Column, List, Table } from '../../ui/table.tsx';
+import { type Column, List, Note, Table } from '../../ui/table.tsx';
 import { Time } from '../../ui/time.tsx';
-import { Add, Note, openForm } from './parts.tsx';
+import { Add } from './parts.tsx';
 
 /** A stranger's message changes no setting, so no hint announces it. */
 const WAITING_EVERY_MS = 10_000;

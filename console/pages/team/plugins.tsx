@@ -1,16 +1,17 @@
 import { Package, Trash2 } from 'lucide-react';
+import { pathOf } from '../../../protocol/api/paths.ts';
 import { Plugin } from '../../../protocol/plugins.ts';
-import { pathOf, send, sendFor } from '../../api/client.ts';
+import { send, sendFor } from '../../api/client.ts';
 import { useList } from '../../api/hooks.ts';
 import { ActionButton } from '../../ui/action-button.tsx';
 import { IconButton } from '../../ui/button.tsx';
 import { Code } from '../../ui/code.tsx';
-import { confirmThen } from '../../ui/dialog.tsx';
+import { confirmThen, openForm } from '../../ui/dialog.tsx';
 import { TextField } from '../../ui/fields.tsx';
 import { Empty } from '../../ui/page.tsx';
-import { type Column, List } from '../../ui/table.tsx';
+import { type Column, List, Note } from '../../ui/table.tsx';
 import { toast } from '../../ui/toast.tsx';
-import { Add, Note, openForm } from './parts.tsx';
+import { Add } from './parts.tsx';
 
 const short = (commit: string) => commit.slice(0, 8);
 

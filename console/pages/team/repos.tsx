@@ -1,20 +1,21 @@
 import { FolderGit2, Hash, SlidersHorizontal, Trash2, Unlink } from 'lucide-react';
 import { commaList } from '../../../protocol/api/comma-list.ts';
+import { pathOf } from '../../../protocol/api/paths.ts';
 import { NamedProfile } from '../../../protocol/api/team/profiles.ts';
 import { Binding, describeApprovers, Repo, type RepoChange } from '../../../protocol/api/team/repos.ts';
-import { pathOf, send } from '../../api/client.ts';
+import { send } from '../../api/client.ts';
 import { useList } from '../../api/hooks.ts';
 import { useMe } from '../../api/me.ts';
 import { capitalise } from '../../format.ts';
 import { ActionButton } from '../../ui/action-button.tsx';
 import { Badge, Status } from '../../ui/badge.tsx';
 import { Code } from '../../ui/code.tsx';
-import { confirmThen, type Entered } from '../../ui/dialog.tsx';
+import { confirmThen, type Entered, openForm } from '../../ui/dialog.tsx';
 import { Checkbox, SelectField, TextField } from '../../ui/fields.tsx';
 import { Menu } from '../../ui/menu.tsx';
 import { Empty, Page, Section } from '../../ui/page.tsx';
-import { type Column, List } from '../../ui/table.tsx';
-import { Add, AdminAdd, Note, openForm } from './parts.tsx';
+import { type Column, List, Note } from '../../ui/table.tsx';
+import { Add, AdminAdd } from './parts.tsx';
 
 const addRepo = () =>
   openForm(

@@ -10,13 +10,13 @@ import { capitalise, formatMoment } from '../../format.ts';
 import { ActionButton } from '../../ui/action-button.tsx';
 import { Status, type Tone } from '../../ui/badge.tsx';
 import { Code, CodeBlock } from '../../ui/code.tsx';
-import { confirmThen, Dialog, openDialog } from '../../ui/dialog.tsx';
+import { confirmThen, Dialog, openDialog, openForm, showSecret } from '../../ui/dialog.tsx';
 import { SelectField, TextArea, TextField } from '../../ui/fields.tsx';
 import { Menu } from '../../ui/menu.tsx';
 import { Empty, Page } from '../../ui/page.tsx';
-import { type Column, List } from '../../ui/table.tsx';
+import { type Column, List, Note } from '../../ui/table.tsx';
 import { Time } from '../../ui/time.tsx';
-import { Add, Note, openForm, showSecret, useMemberRepos } from './parts.tsx';
+import { Add, useMemberRepos } from './parts.tsx';
 
 function showWebhook({ secret, webhookPath }: Schedule) {
   if (!secret) return;

@@ -1,14 +1,15 @@
 import { ChartColumn } from 'lucide-react';
 import { UsageReport } from '../../../protocol/api/team/usage.ts';
 import { formatUsd } from '../../../protocol/events.ts';
-import { withQuery } from '../../api/client.ts';
+import { withFilters } from '../../api/client.ts';
 import { useApi } from '../../api/hooks.ts';
 import { useMe } from '../../api/me.ts';
 import { formatCount, formatDay } from '../../format.ts';
 import { BarChart } from '../../ui/chart.tsx';
 import { Loaded } from '../../ui/loaded.tsx';
 import { Card, Empty, Page, Section, Stat, Stats } from '../../ui/page.tsx';
-import { Tabs, useParam } from '../../ui/tabs.tsx';
+import { useParam } from '../../ui/param.ts';
+import { Tabs } from '../../ui/tabs.tsx';
 import { Filter, Toolbar } from './parts.tsx';
 
 const PERIODS = [7, 30, 90].map((days) => ({ value: String(days), label: `${days} days` }));
@@ -92,8 +93,8 @@ export function UsagePage() {
   const [days, setDays] = useParam('days', '30');
   const [person, setPerson] = useParam('person');
   const [repo, setRepo] = useParam('repo');
-  const all = useApi(withQuery('usage', { days }), UsageReport, { keepsLast: true }).data;
-  const query = useApi(withQuery('usage', { days, person, repo }), UsageReport, { keepsLast: true });
+  const all = useApi(withFilters('usage', { days }), UsageReport, { keepsLast: true }).data;
+  const query = useApi(withFilters('usage', { days, person, repo }), UsageReport, { keepsLast: true });
   const optionsOf = (shares: UsageReport['people'] = []) => shares.map(({ id, name }) => ({ value: id, label: name }));
   return (
     <Page

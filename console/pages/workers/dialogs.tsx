@@ -1,11 +1,12 @@
 import { commaList } from '../../../protocol/api/comma-list.ts';
+import { pathOf } from '../../../protocol/api/paths.ts';
 import { Worker, type WorkerChange, WorkerCredentials } from '../../../protocol/api/workers.ts';
-import { pathOf, send, sendFor } from '../../api/client.ts';
+import { send, sendFor } from '../../api/client.ts';
 import { useApi } from '../../api/hooks.ts';
 import { Status } from '../../ui/badge.tsx';
 import { Button } from '../../ui/button.tsx';
 import { CodeBlock } from '../../ui/code.tsx';
-import { confirmThen, Dialog, type Entered, FormDialog, openDialog } from '../../ui/dialog.tsx';
+import { confirmThen, Dialog, type Entered, openDialog, openForm } from '../../ui/dialog.tsx';
 import { TextField } from '../../ui/fields.tsx';
 
 function changeOf({ text }: Entered): WorkerChange {
@@ -82,29 +83,25 @@ const showJoin = (credentials: WorkerCredentials) =>
   openDialog((close) => <JoinDialog {...credentials} onClose={close} />);
 
 export const addWorker = () =>
-  openDialog((close) => (
-    <FormDialog
-      title="Add a worker"
-      submit="Add worker"
-      onClose={close}
-      onSubmit={async (entered) => showJoin(await sendFor(WorkerCredentials, 'POST', 'workers', changeOf(entered)))}
-    >
-      <Fields />
-    </FormDialog>
-  ));
+  openForm(
+    {
+      title: 'Add a worker',
+      submit: 'Add worker',
+      onSubmit: async (entered) => showJoin(await sendFor(WorkerCredentials, 'POST', 'workers', changeOf(entered))),
+    },
+    <Fields />,
+  );
 
 export const editWorker = (worker: Worker) =>
-  openDialog((close) => (
-    <FormDialog
-      title={`Edit ${worker.name}`}
-      submit="Save"
-      done="Saved"
-      onClose={close}
-      onSubmit={(entered) => send('PATCH', pathOf`workers/${worker.id}`, changeOf(entered))}
-    >
-      <Fields worker={worker} />
-    </FormDialog>
-  ));
+  openForm(
+    {
+      title: `Edit ${worker.name}`,
+      submit: 'Save',
+      done: 'Saved',
+      onSubmit: (entered) => send('PATCH', pathOf`workers/${worker.id}`, changeOf(entered)),
+    },
+    <Fields worker={worker} />,
+  );
 
 export const rotateToken = ({ id, name }: Worker) =>
   confirmThen({

@@ -1,6 +1,7 @@
 import { Ban, KeyRound, Pause, Play, Plus, Server, Tags } from 'lucide-react';
+import { pathOf } from '../../../protocol/api/paths.ts';
 import { Worker } from '../../../protocol/api/workers.ts';
-import { pathOf, send } from '../../api/client.ts';
+import { send } from '../../api/client.ts';
 import { act, useList } from '../../api/hooks.ts';
 import { useMe } from '../../api/me.ts';
 import { capitalise } from '../../format.ts';
@@ -8,7 +9,7 @@ import { Badge, Status } from '../../ui/badge.tsx';
 import { Button } from '../../ui/button.tsx';
 import { Menu } from '../../ui/menu.tsx';
 import { Empty, Page } from '../../ui/page.tsx';
-import { type Column, List } from '../../ui/table.tsx';
+import { type Column, List, Note } from '../../ui/table.tsx';
 import { Time } from '../../ui/time.tsx';
 import { addWorker, editWorker, revokeWorker, rotateToken } from './dialogs.tsx';
 
@@ -33,9 +34,7 @@ const COLUMNS: Column<Worker>[] = [
     cell: ({ name, version, model }) => (
       <>
         {name}
-        <p className="text-xs font-normal text-faint">
-          {version ? [`v${version}`, model].filter(Boolean).join(' · ') : 'Has not joined yet'}
-        </p>
+        <Note>{version ? [`v${version}`, model].filter(Boolean).join(' · ') : 'Has not joined yet'}</Note>
       </>
     ),
   },

@@ -6,10 +6,10 @@ import { useMe } from '../../../api/me.ts';
 import { capitalise, formatCount } from '../../../format.ts';
 import { Button } from '../../../ui/button.tsx';
 import { Meter } from '../../../ui/chart.tsx';
+import { openForm } from '../../../ui/dialog.tsx';
 import { TextField } from '../../../ui/fields.tsx';
 import { Section } from '../../../ui/page.tsx';
 import { type Column, List } from '../../../ui/table.tsx';
-import { openForm } from '../parts.tsx';
 
 const capIn = (typed: string) => (typed ? Number(typed) : null);
 

@@ -1,18 +1,19 @@
 import { Cpu, Pencil, Trash2 } from 'lucide-react';
 import { commaList } from '../../../../protocol/api/comma-list.ts';
+import { pathOf } from '../../../../protocol/api/paths.ts';
 import { NamedProfile } from '../../../../protocol/api/team/profiles.ts';
 import { Effort } from '../../../../protocol/profiles.ts';
-import { pathOf, send } from '../../../api/client.ts';
+import { send } from '../../../api/client.ts';
 import { useList } from '../../../api/hooks.ts';
 import { useMe } from '../../../api/me.ts';
 import { Badge } from '../../../ui/badge.tsx';
 import { Code } from '../../../ui/code.tsx';
-import { confirmThen } from '../../../ui/dialog.tsx';
+import { confirmThen, openForm } from '../../../ui/dialog.tsx';
 import { Checkbox, SelectField, TextField } from '../../../ui/fields.tsx';
 import { Menu } from '../../../ui/menu.tsx';
 import { Empty, Section } from '../../../ui/page.tsx';
-import { type Column, List } from '../../../ui/table.tsx';
-import { AdminAdd, Note, openForm } from '../parts.tsx';
+import { type Column, List, Note } from '../../../ui/table.tsx';
+import { AdminAdd } from '../parts.tsx';
 
 function editProfile(taken: NamedProfile[], profile?: NamedProfile) {
   openForm(

@@ -1,17 +1,18 @@
 import { ShieldCheck, Trash2 } from 'lucide-react';
+import { withQuery } from '../../../../protocol/api/paths.ts';
 import { TeamRule } from '../../../../protocol/api/team/repos.ts';
 import { visible } from '../../../../protocol/markdown.ts';
-import { send, withQuery } from '../../../api/client.ts';
+import { send } from '../../../api/client.ts';
 import { useList } from '../../../api/hooks.ts';
 import { useMe } from '../../../api/me.ts';
 import { Badge } from '../../../ui/badge.tsx';
 import { IconButton } from '../../../ui/button.tsx';
 import { Code } from '../../../ui/code.tsx';
-import { confirmThen } from '../../../ui/dialog.tsx';
+import { confirmThen, openForm } from '../../../ui/dialog.tsx';
 import { SelectField, TextField } from '../../../ui/fields.tsx';
 import { Empty, Section } from '../../../ui/page.tsx';
 import { type Column, List } from '../../../ui/table.tsx';
-import { AdminAdd, openForm } from '../parts.tsx';
+import { AdminAdd } from '../parts.tsx';
 
 const TONES = { deny: 'bad', ask: 'warn', allow: 'good' } as const;
 const EFFECTS = [

@@ -7,9 +7,8 @@ import { IconButton } from '../../../ui/button.tsx';
 import { CodeBlock } from '../../../ui/code.tsx';
 import { confirmThen } from '../../../ui/dialog.tsx';
 import { Empty, Section } from '../../../ui/page.tsx';
-import { type Column, List } from '../../../ui/table.tsx';
+import { type Column, List, Note } from '../../../ui/table.tsx';
 import { Time } from '../../../ui/time.tsx';
-import { Note } from '../parts.tsx';
 
 /** No hint says that a message has been given up on. */
 const LOOK_EVERY_MS = 15_000;
