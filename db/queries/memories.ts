@@ -1,26 +1,12 @@
-import { and, count, desc, eq, gt, inArray, lt, sql } from 'drizzle-orm';
+import { and, count, desc, gt, inArray, lt, sql } from 'drizzle-orm';
 import type { Tx } from '../database.ts';
-import { only, prepared } from '../prepared.ts';
-import { memories, sessions } from '../schema.ts';
+import { memories } from '../schema.ts';
 import { queryOf, vectorOf } from '../words.ts';
-import type { SessionRow } from './sessions.ts';
 
 export type MemoryRow = Omit<typeof memories.$inferSelect, 'words'>;
 
 const { id, scope, text, key, source, createdAt } = memories;
 const FIELDS = { id, scope, text, key, source, createdAt };
-
-const sessionById = prepared((tx) =>
-  tx
-    .select()
-    .from(sessions)
-    .where(eq(sessions.id, sql.placeholder('id'))),
-);
-
-/** Takes no lock, so that recalling memory costs no write to disk. */
-export async function peekAtSession(tx: Tx, sessionId: string): Promise<SessionRow> {
-  return only(await sessionById(tx, { id: sessionId }));
-}
 
 /** Newest first. With `words`, those that hold the most of them come first, and with `onlyMatches`, no others. */
 export function listMemories(

@@ -2,7 +2,7 @@ import { and, asc, count, desc, eq, getTableColumns, gt, inArray, isNull, lt, lt
 import type { RunOutcome, Trigger } from '../../protocol/schedules.ts';
 import type { Tx } from '../database.ts';
 import { fromNow, now, only } from '../prepared.ts';
-import { events, inbox, jobRuns, jobs, sessions } from '../schema.ts';
+import { events, jobRuns, jobs, sessions } from '../schema.ts';
 import type { Visibility } from './sessions.ts';
 
 /** `now` is the database's clock as the row was read. */
@@ -119,8 +119,4 @@ export async function endOfFirstTurn(tx: Tx, sessionId: string) {
     .orderBy(desc(events.seq))
     .limit(2);
   return rows.map(({ body }) => body);
-}
-
-export async function wasStored(tx: Tx, arrivalKey: string): Promise<boolean> {
-  return (await tx.select({ id: inbox.id }).from(inbox).where(eq(inbox.key, arrivalKey))).length > 0;
 }

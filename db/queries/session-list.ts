@@ -2,7 +2,7 @@
 import { and, count, desc, eq, getTableColumns, gt, inArray, isNull, min, or, type SQL, sql } from 'drizzle-orm';
 import type { SessionStatus } from '../../protocol/events.ts';
 import type { Tx } from '../database.ts';
-import { fromNow, only } from '../prepared.ts';
+import { fromNow, only, prepared } from '../prepared.ts';
 import { sessions } from '../schema.ts';
 import { type SessionRow, type Visibility, visibleTo } from './sessions.ts';
 
@@ -75,8 +75,15 @@ export async function listSessions(
   return [...pinned, ...(await group(false, limit - pinned.length))];
 }
 
+const byId = prepared((tx) =>
+  tx
+    .select()
+    .from(sessions)
+    .where(eq(sessions.id, sql.placeholder('id'))),
+);
+
 export async function findSession(tx: Tx, id: string): Promise<SessionRow | undefined> {
-  return (await tx.select().from(sessions).where(eq(sessions.id, id)))[0];
+  return (await byId(tx, { id }))[0];
 }
 
 export async function reposOfSessions(tx: Tx, visibility: Visibility): Promise<string[]> {

@@ -14,7 +14,7 @@ import type { Session } from '../sessions/session.ts';
 import { maySee } from '../sessions/visibility.ts';
 import { arrivalOf } from './chat.ts';
 import { oldestFirst, pageThrough } from './paging.ts';
-import { asCaller, byId, errors, fail, json, jsonBody, newRouter, openTo } from './routing.ts';
+import { asCaller, byId, errors, fail, json, jsonBody, newRouter, noContent, openTo } from './routing.ts';
 
 const list = createRoute({
   method: 'get',
@@ -31,7 +31,7 @@ const decide = createRoute({
   summary: 'Decide a request, as a tap on its card does',
   ...openTo('viewer'),
   request: { ...byId, body: jsonBody(DecisionRequest) },
-  responses: { 204: { description: 'Decided' }, ...errors },
+  responses: noContent('Decided'),
 });
 
 /** Those who can see its session, and those whom the card reached in a chat. */

@@ -19,10 +19,9 @@ import { lookUp } from '../sessions/look-up.ts';
 import type { Session } from '../sessions/session.ts';
 import { maySee } from '../sessions/visibility.ts';
 import type { Work } from '../sessions/work.ts';
-import { hashToken } from '../tokens.ts';
 import { ChatReader, type Position } from './chat-reader.ts';
 import { streamChat } from './chat-stream.ts';
-import { asCaller, errors, fail, jsonBody, newRouter, openTo } from './routing.ts';
+import { asCaller, digestOf, errors, fail, IDEMPOTENT, jsonBody, newRouter, noContent, openTo } from './routing.ts';
 import { conversationOf, noSuchSession, placeOf, readSession, startSession } from './session-access.ts';
 
 const params = z.object({ sessionId: Id });
@@ -39,12 +38,7 @@ const send = createRoute({
   path: '/chat',
   summary: 'Send a message or press a button, and follow what happens',
   ...openTo('viewer'),
-  request: {
-    headers: z.object({
-      'idempotency-key': z.string().max(200).optional().describe('The same message with the same key acts once.'),
-    }),
-    body: jsonBody(ChatRequest),
-  },
+  request: { headers: IDEMPOTENT, body: jsonBody(ChatRequest) },
   responses,
 });
 
@@ -71,7 +65,7 @@ const abort = createRoute({
   summary: 'Stop the session’s turn, as /stop does',
   ...openTo('viewer'),
   request: { params },
-  responses: { 204: { description: 'Nothing is running now' }, ...errors },
+  responses: noContent('Nothing is running now'),
 });
 
 /** The caller's message or click, as the inbox takes it. */
@@ -99,9 +93,7 @@ export const chatRoutes = (context: Context, inbox: Inbox) =>
     .openapi(send, async (c) => {
       const request = c.req.valid('json');
       const { person } = c.var.caller;
-      const key = c.req.valid('header')['idempotency-key'] || newId('msg');
-      // With the words, so that a key that is used again for another message does not lose it.
-      const digest = hashToken(JSON.stringify([person.id, key, request.text, request.action]));
+      const digest = digestOf(c, request.text, request.action);
       // A new session's id comes from the key, so that a repeated request finds the session that it began.
       const sessionId = request.sessionId ?? `ses_${digest.slice(0, 16)}`;
       const incoming = arrivalOf(person, sessionId, request, digest);

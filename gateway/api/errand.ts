@@ -4,6 +4,7 @@ import { findConversation } from '../../db/queries/conversations.ts';
 import { hasErrands } from '../../db/queries/errands.ts';
 import { forgetConversation } from '../../db/queries/housekeeping.ts';
 import { messagesAfter } from '../../db/queries/outbox.ts';
+import type { Outgoing } from '../../protocol/chat.ts';
 import { conversationId, newId } from '../../protocol/ids.ts';
 import type { Person } from '../../protocol/policy.ts';
 import type { Context } from '../context.ts';
@@ -12,12 +13,13 @@ import { sendErrand } from '../link/errands.ts';
 import type { Session } from '../sessions/session.ts';
 import { fail } from './errors.ts';
 import { Bell } from './event-stream.ts';
+import { plainText } from './refusals.ts';
 
 const WAIT_MS = 2 * MINUTE_MS;
 const LOOK_AGAIN_MS = 5 * SECOND_MS;
 
 /** Returns the conversation to pass to `reportIn` after the commit. Nothing, if no worker can take it. */
-export async function askWorker(
+export async function startErrand(
   session: Session,
   sender: Person,
   name: string,
@@ -60,6 +62,11 @@ export async function reportIn(context: Context, conversation: string) {
     await forgetConversation(tx, conversation);
     return { messages, sessionId };
   });
-  const error = report.messages.find(({ kind }) => kind === 'error');
-  return error ? fail(409, error.markdown) : report;
+  failOnError(report.messages);
+  return report;
+}
+
+export function failOnError(messages: Outgoing[]): void {
+  const error = messages.find(({ kind }) => kind === 'error');
+  if (error) fail(409, plainText(error.markdown));
 }

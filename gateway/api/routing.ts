@@ -3,12 +3,13 @@ import { OpenAPIHono } from '@hono/zod-openapi';
 import type { Context as HonoContext } from 'hono';
 import { z } from 'zod';
 import { ApiError } from '../../protocol/api/shared.ts';
-import { Id } from '../../protocol/ids.ts';
+import { Id, newId } from '../../protocol/ids.ts';
 import type { Role } from '../../protocol/policy.ts';
 import type { Caller } from '../access/caller.ts';
 import type { Context } from '../context.ts';
 import { transact } from '../sessions/transact.ts';
 import type { Work } from '../sessions/work.ts';
+import { hashToken } from '../tokens.ts';
 import { fail } from './errors.ts';
 
 export { fail };
@@ -47,6 +48,16 @@ export const BYTES = { 'application/octet-stream': { schema: z.string().meta({ f
 export const byId = { params: z.object({ id: Id }) };
 
 export const errors = { default: json(ApiError, 'What went wrong, and what to do about it') };
+
+export const noContent = (description: string) => ({ 204: { description }, ...errors });
+
+export const IDEMPOTENT = z.object({
+  'idempotency-key': z.string().max(200).optional().describe('The same request with the same key acts once.'),
+});
+
+/** The same for a repeat of a request. `content` counts, so that a key that is used again for another does not lose it. */
+export const digestOf = (c: ApiRequest, ...content: unknown[]) =>
+  hashToken(JSON.stringify([c.var.caller.person.id, c.req.header('idempotency-key') || newId('msg'), ...content]));
 
 export const newRouter = () =>
   new OpenAPIHono<ApiEnv>({

@@ -7,7 +7,7 @@ import type { Context } from '../context.ts';
 import { readFile } from '../files.ts';
 import { obstacleToFork } from '../sessions/fork.ts';
 import { lookUp } from '../sessions/look-up.ts';
-import { askWorker, reportIn, workerOffline } from './errand.ts';
+import { reportIn, startErrand, workerOffline } from './errand.ts';
 import { asCaller, byId, errors, fail, json, jsonBody, newRouter, openTo } from './routing.ts';
 import { lockSessionFor, readSession, summaryOf } from './session-access.ts';
 
@@ -40,7 +40,7 @@ export const sessionWorkspaceRoutes = (context: Context) =>
         if (!session.row.repo || session.row.lastSeq === 0) return undefined;
         // This may bring a removed workspace back, which must then be removed again.
         session.row.shelvedSeq = 0;
-        return (await askWorker(session, person, 'structuredDiff')) ?? workerOffline();
+        return (await startErrand(session, person, 'structuredDiff')) ?? workerOffline();
       });
       const file = conversation && (await reportIn(context, conversation)).messages[0]?.file;
       if (!file) return c.json(UNCHANGED, 200);
@@ -54,7 +54,7 @@ export const sessionWorkspaceRoutes = (context: Context) =>
         const session = await lockSessionFor(work, person, c.req.valid('param').id);
         const obstacle = obstacleToFork(session.row);
         if (obstacle) fail(409, obstacle);
-        return (await askWorker(session, person, 'fork', title)) ?? workerOffline();
+        return (await startErrand(session, person, 'fork', title)) ?? workerOffline();
       });
       const { sessionId, messages } = await reportIn(context, conversation);
       if (!sessionId) fail(409, messages.at(-1)?.markdown ?? 'The session was deleted meanwhile.');

@@ -17,9 +17,9 @@ import { excerptOf, indexSessions, retitle, searchWords } from '../sessions/sear
 import { titleOf } from '../sessions/turns.ts';
 import { NOBODY, sessionsOpenTo } from '../sessions/visibility.ts';
 import type { Work } from '../sessions/work.ts';
-import { askWorker, reportIn } from './errand.ts';
+import { reportIn, startErrand } from './errand.ts';
 import { readCursor, toPage } from './paging.ts';
-import { asCaller, byId, errors, fail, json, jsonBody, newRouter, openTo } from './routing.ts';
+import { asCaller, byId, errors, fail, json, jsonBody, newRouter, noContent, openTo } from './routing.ts';
 import { lockSessionFor, noSuchSession, readSession, startSession, summaryOf } from './session-access.ts';
 
 const ListKey = z.tuple([z.boolean(), z.int().min(0), Id]);
@@ -65,7 +65,7 @@ const remove = createRoute({
   path: '/sessions/{id}',
   summary: 'Delete a session with its log, files, share links and workspace',
   request: byId,
-  responses: { 204: { description: 'Deleted' }, ...errors },
+  responses: noContent('Deleted'),
 });
 
 async function findSessions(work: Work, person: Person, query: SessionQuery): Promise<Page<ListedSession>> {
@@ -99,7 +99,7 @@ async function erase(work: Work, person: Person, id: string): Promise<string | u
   // An errand needs a session, so an empty one stands in until the worker has answered.
   const standIn = work.adopt(await insertSession(work.tx, { ...row, ownerId: NOBODY, allowRules: [] }));
   standIn.row.workerId = row.workerId;
-  return askWorker(standIn, person, 'discard');
+  return startErrand(standIn, person, 'discard');
 }
 
 export const sessionRoutes = (context: Context) =>

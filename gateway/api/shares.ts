@@ -21,7 +21,18 @@ import { bearerOf, hashToken } from '../tokens.ts';
 import { transcriptItems } from '../trace/transcript.ts';
 import { DOWNLOAD, noSuchFile, sendFile } from './files.ts';
 import { oldestFirst, pageThrough } from './paging.ts';
-import { type ApiRequest, asCaller, byId, errors, fail, json, jsonBody, newRouter, openTo } from './routing.ts';
+import {
+  type ApiRequest,
+  asCaller,
+  byId,
+  errors,
+  fail,
+  json,
+  jsonBody,
+  newRouter,
+  noContent,
+  openTo,
+} from './routing.ts';
 import { lockSessionFor, readSession, summaryOf } from './session-access.ts';
 import { BACKWARDS, pageOfLog } from './session-log.ts';
 
@@ -51,7 +62,7 @@ const revoke = createRoute({
   summary: 'Revoke a share link',
   ...openTo('viewer'),
   request: { params: byId.params.extend({ shareId: Id }) },
-  responses: { 204: { description: 'Revoked' }, ...errors },
+  responses: noContent('Revoked'),
 });
 
 const describe = createRoute({

@@ -14,9 +14,7 @@ import { transact } from '../sessions/transact.ts';
 import type { Work } from '../sessions/work.ts';
 import { hashToken } from '../tokens.ts';
 import { oldestFirst, pageThrough } from './paging.ts';
-import { asCaller, byId, errors, fail, json, jsonBody, newRouter, openTo } from './routing.ts';
-
-const SIGNED_OUT = { 204: { description: 'Signed out' }, ...errors };
+import { asCaller, byId, errors, fail, json, jsonBody, newRouter, noContent, openTo } from './routing.ts';
 
 const me = createRoute({
   method: 'get',
@@ -39,7 +37,7 @@ const signIn = createRoute({
   summary: 'Trade a link’s code for a cookie',
   ...openTo('anyone'),
   request: { body: jsonBody(SignInRequest) },
-  responses: { 204: { description: 'Signed in' }, ...errors },
+  responses: noContent('Signed in'),
 });
 
 const signOut = createRoute({
@@ -47,7 +45,7 @@ const signOut = createRoute({
   path: '/sign-out',
   summary: 'Sign this browser out',
   ...openTo('viewer'),
-  responses: SIGNED_OUT,
+  responses: noContent('Signed out'),
 });
 
 const list = createRoute({
@@ -65,7 +63,7 @@ const revoke = createRoute({
   summary: 'Sign a browser out',
   ...openTo('viewer'),
   request: byId,
-  responses: SIGNED_OUT,
+  responses: noContent('Signed out'),
 });
 
 async function browsersFor(work: Work, { person, role }: Caller): Promise<Credential[]> {
@@ -106,7 +104,7 @@ export const signInRoutes = (context: Context) =>
       const name = shorten(c.req.header('user-agent') ?? '', 300);
       const secret = await transact(context, async (work) => {
         const link = await takeCredential(work.tx, { kind: 'link', hash: hashToken(c.req.valid('json').code) });
-        if (!link || !isCurrent(work, link) || !(await roleOf(work, link.person)))
+        if (!link || !(await isCurrent(work, link)) || !(await roleOf(work, link.person)))
           fail(
             401,
             'This link has expired or was used already. Get a new one with /console in a DM, or “patchbay admin console”.',

@@ -1,16 +1,17 @@
 import { createRoute } from '@hono/zod-openapi';
-import { type Credential, findCredentials } from '../../db/queries/credentials.ts';
+import type { Credential } from '../../db/queries/credentials.ts';
 import { CreatedToken, NewToken, Token } from '../../protocol/api/access.ts';
 import { PageQuery, pageOf } from '../../protocol/api/shared.ts';
-import { issue, revokeToken } from '../access/issue.ts';
+import { currentCredentials, issue, revokeToken } from '../access/issue.ts';
 import type { Context } from '../context.ts';
+import { lookUp } from '../sessions/look-up.ts';
 import { oldestFirst, pageThrough } from './paging.ts';
-import { asCaller, byId, errors, fail, json, jsonBody, newRouter } from './routing.ts';
+import { asCaller, byId, errors, fail, json, jsonBody, newRouter, noContent } from './routing.ts';
 
 const list = createRoute({
   method: 'get',
   path: '/tokens',
-  summary: 'List named tokens',
+  summary: 'List the named tokens that work',
   request: { query: PageQuery },
   responses: { 200: json(pageOf(Token), 'Oldest first'), ...errors },
 });
@@ -26,9 +27,9 @@ const create = createRoute({
 const revoke = createRoute({
   method: 'delete',
   path: '/tokens/{id}',
-  summary: 'Revoke a token',
+  summary: 'Revoke a token, and those that were made with it',
   request: byId,
-  responses: { 204: { description: 'Revoked' }, ...errors },
+  responses: noContent('Revoked'),
 });
 
 const toToken = ({ id, name, scope, person, createdAt, usedAt }: Credential): Token => ({
@@ -43,7 +44,7 @@ const toToken = ({ id, name, scope, person, createdAt, usedAt }: Credential): To
 export const tokenRoutes = (context: Context) =>
   newRouter()
     .openapi(list, async (c) => {
-      const tokens = await context.db.query((tx) => findCredentials(tx, { kind: 'token' }));
+      const tokens = await lookUp(context, (work) => currentCredentials(work, { kind: 'token' }));
       return c.json(pageThrough(tokens.map(toToken), c.req.valid('query'), oldestFirst), 200);
     })
     .openapi(create, async (c) => {

@@ -1,21 +1,30 @@
 import { createRoute } from '@hono/zod-openapi';
-import { z } from 'zod';
 import { findWorker, type WorkerSettings } from '../../db/queries/workers.ts';
 import { PageQuery, pageOf } from '../../protocol/api/shared.ts';
 import { NewWorker, Worker, WorkerChange, WorkerCredentials } from '../../protocol/api/workers.ts';
-import { Id } from '../../protocol/ids.ts';
+import { baseUrlOf } from '../access/browser.ts';
 import type { Caller } from '../access/caller.ts';
 import type { Context } from '../context.ts';
 import { changeWorker, revokeWorker, rotateToken } from '../link/manage.ts';
-import { enrolWorker, statusOf } from '../link/presence.ts';
+import { enrolWorker, localWorkerId, statusOf } from '../link/presence.ts';
 import { fleetOf, isOpenTo, type Loaded } from '../link/routing.ts';
 import { identitiesOf, roleOf } from '../people/accounts.ts';
 import { reposOpenTo } from '../sessions/repos.ts';
 import type { Work } from '../sessions/work.ts';
-import { pageThrough } from './paging.ts';
-import { type ApiRequest, asCaller, errors, fail, json, jsonBody, newRouter, openTo } from './routing.ts';
+import { oldestFirst, pageThrough } from './paging.ts';
+import {
+  type ApiRequest,
+  asCaller,
+  byId,
+  errors,
+  fail,
+  json,
+  jsonBody,
+  newRouter,
+  noContent,
+  openTo,
+} from './routing.ts';
 
-const params = z.object({ id: Id });
 const oneWorker = { 200: json(Worker, 'The worker'), ...errors };
 const credentials = json(WorkerCredentials, 'Its token and the command that joins with it, shown only this once');
 
@@ -43,7 +52,7 @@ const read = createRoute({
   method: 'get',
   path: '/workers/{id}',
   summary: 'Read a worker',
-  request: { params },
+  request: byId,
   responses: oneWorker,
 });
 
@@ -51,7 +60,7 @@ const change = createRoute({
   method: 'patch',
   path: '/workers/{id}',
   summary: 'Change a worker’s name, labels, allowed repos or owner',
-  request: { params, body: jsonBody(WorkerChange) },
+  request: { ...byId, body: jsonBody(WorkerChange) },
   responses: oneWorker,
 });
 
@@ -59,7 +68,7 @@ const drain = createRoute({
   method: 'post',
   path: '/workers/{id}/drain',
   summary: 'Let a worker finish its turns, and give it no more',
-  request: { params },
+  request: byId,
   responses: oneWorker,
 });
 
@@ -69,7 +78,7 @@ const rotate = createRoute({
   method: 'post',
   path: '/workers/{id}/rotate',
   summary: 'Replace a worker’s token, cutting its link at once',
-  request: { params },
+  request: byId,
   responses: { 200: credentials, ...errors },
 });
 
@@ -77,8 +86,8 @@ const revoke = createRoute({
   method: 'delete',
   path: '/workers/{id}',
   summary: 'Revoke a worker, cutting its link at once',
-  request: { params },
-  responses: { 204: { description: 'Revoked' }, ...errors },
+  request: byId,
+  responses: noContent('Revoked'),
 });
 
 const noSuchWorker = (id: string) => fail(404, `There is no worker ${id}. GET /api/v1/workers lists them.`);
@@ -131,7 +140,7 @@ async function apply(work: Work, id: string, settings: WorkerSettings): Promise<
 export function workerRoutes(context: Context) {
   /** The token is in a variable, which other users' `ps` does not show as it does an argument. */
   function credentialsOf(c: ApiRequest, id: string, token: string): WorkerCredentials {
-    const address = context.config.publicUrl ?? new URL(c.req.url).origin;
+    const address = baseUrlOf(c, context.config);
     const url = /^[\w:/.-]+$/.test(address) ? address : `'${address.replaceAll("'", '%27')}'`;
     return { id, token, command: `PATCHBAY_GATEWAY_URL=${url} PATCHBAY_WORKER_TOKEN=${token} patchbay worker --join` };
   }
@@ -141,10 +150,7 @@ export function workerRoutes(context: Context) {
   return newRouter()
     .openapi(list, async (c) => {
       const all = await asCaller(context, c, visibleTo);
-      return c.json(
-        pageThrough(all, c.req.valid('query'), ({ createdAt, id }) => `${createdAt} ${id}`),
-        200,
-      );
+      return c.json(pageThrough(all, c.req.valid('query'), oldestFirst), 200);
     })
     .openapi(create, async (c) => {
       const settings = c.req.valid('json');
@@ -163,7 +169,7 @@ export function workerRoutes(context: Context) {
       const { id } = c.req.valid('param');
       const token = await asCaller(context, c, async (work) => {
         const worker = await findWorker(work.tx, id);
-        if (id === worker?.gatewayId?.replace('gw_', 'wrk_'))
+        if (worker?.gatewayId && id === localWorkerId(worker.gatewayId))
           fail(409, 'This worker runs inside its gateway, and gets a new token at every start. Restart that instead.');
         return rotateToken(work, id);
       });

@@ -27,15 +27,10 @@ export const budget: Command = {
     const readings = (await readMeters(session, sender.id)).filter(
       (each) => each.unit === 'usd' || each.spent > 0 || (each.scope === scope && cap?.tokens),
     );
-    const lines = Object.entries(SCOPES).map(
-      ([name, { words }]) =>
-        `- **${name}** (${words}): ${literal(
-          readings
-            .filter((each) => each.scope === name)
-            .map(show)
-            .join('; '),
-        )}`,
-    );
+    const lines = Object.entries(SCOPES).map(([name, { words }]) => {
+      const amounts = readings.filter((each) => each.scope === name).map(show);
+      return `- **${name}** (${words}): ${literal(amounts.join('; '))}`;
+    });
     reply(`${lines.join('\n')}${role === 'admin' && !argument ? `\n\n${USAGE}` : ''}`);
   },
 };

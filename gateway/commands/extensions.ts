@@ -30,7 +30,7 @@ const plugin: Command = {
     const pin = (request: PluginRequest) => sendErrand(invocation, 'plugin', JSON.stringify(request));
     const [word = '', target = '', ref] = straighten(argument)
       .split(/\s+/)
-      .map((each) => each.replace(/^["'`<]+|["'`>]+$/g, ''));
+      .map((each) => each.replace(/^["'`<]{1,3}|["'`>]{1,3}$/g, ''));
     const verb = word.toLowerCase();
     const installed = await PLUGINS.all(work);
     if (verb === 'add' && target) return pin(await requestToAdd(work, target, ref));

@@ -1,16 +1,22 @@
 import { literal } from '../../protocol/markdown.ts';
 import { workersInService } from '../link/presence.ts';
+import { memory } from '../memory/command.ts';
 import type { Work } from '../sessions/work.ts';
-import { ADMIN_COMMANDS } from './admin.ts';
+import { cost } from '../trace/cost.ts';
+import { exportSession } from '../trace/export.ts';
+import { trace } from '../trace/trace.ts';
+import { audit } from './audit.ts';
+import { budget } from './budget.ts';
 import type { Command } from './command.ts';
+import { openConsole } from './console.ts';
 import { EXTENSION_COMMANDS } from './extensions.ts';
-import { INSIGHT_COMMANDS } from './insight.ts';
-import { MCP_COMMANDS } from './mcp.ts';
+import { mcp } from './mcp.ts';
 import { mode } from './mode.ts';
-import { MODEL_COMMANDS } from './model.ts';
+import { model } from './model.ts';
 import { move } from './move.ts';
 import { startOver } from './new.ts';
-import { PERMISSION_COMMANDS } from './permissions.ts';
+import { permissions } from './permissions.ts';
+import { profile } from './profile.ts';
 import { repo } from './repo.ts';
 import { branch, repos } from './repos.ts';
 import { resume } from './resume.ts';
@@ -21,6 +27,7 @@ import { SHIP_COMMANDS } from './ship.ts';
 import { status } from './status.ts';
 import { queue, stop } from './stop.ts';
 import { mute, unmute, verbose } from './switches.ts';
+import { approvers, link, pair, team } from './team.ts';
 import { workers } from './workers.ts';
 
 const INTRO =
@@ -39,19 +46,17 @@ const help: Command = {
   },
 };
 
+/** In the order that `/help` and the platforms' menus show. */
 export const COMMANDS: readonly Command[] = [
-  ...[stop, startOver, status, queue, repo, branch, mode],
-  ...MODEL_COMMANDS,
+  ...[stop, startOver, status, queue, repo, branch, mode, model, profile],
   ...[sessions, resume, search, rename, verbose, mute, unmute],
   ...REVIEW_COMMANDS,
   ...SHIP_COMMANDS,
   ...[schedule, timezone, workers, move],
-  ...INSIGHT_COMMANDS,
+  ...[cost, trace, exportSession, memory, openConsole],
   ...EXTENSION_COMMANDS,
-  ...MCP_COMMANDS,
-  ...PERMISSION_COMMANDS,
-  repos,
-  ...ADMIN_COMMANDS,
+  ...[mcp, permissions, repos],
+  ...[budget, link, pair, team, approvers, audit],
   help,
 ];
 

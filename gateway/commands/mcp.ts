@@ -2,7 +2,7 @@ import { sendErrand } from '../link/errands.ts';
 import type { Command } from './command.ts';
 import { keepFindings } from './findings.ts';
 
-const mcp: Command = {
+export const mcp: Command = {
   name: 'mcp',
   summary: 'Show the MCP servers, or restart one',
   run(invocation, argument) {
@@ -15,5 +15,3 @@ const mcp: Command = {
   },
   onReport: keepFindings,
 };
-
-export const MCP_COMMANDS: Command[] = [mcp];

@@ -8,9 +8,9 @@ import { PROFILES, REPO_MODELS } from '../settings/kinds.ts';
 import type { Command } from './command.ts';
 import { choicesOf, typedOneOf } from './offers.ts';
 import { FROM_NEXT_STEP, mayChange } from './ownership.ts';
-import { describeProfile, profile } from './profile.ts';
+import { describeProfile } from './profile.ts';
 
-const model: Command = {
+export const model: Command = {
   name: 'model',
   summary: 'Choose the model',
   role: 'member',
@@ -64,5 +64,3 @@ const model: Command = {
     reply(`The model is now ${(await inUse()).words}.${row.status === 'running' ? FROM_NEXT_STEP : ''}`);
   },
 };
-
-export const MODEL_COMMANDS: Command[] = [model, profile];

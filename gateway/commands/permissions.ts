@@ -12,7 +12,7 @@ import { replyingToRefusals } from './refusals.ts';
 const BUILT_IN =
   'Always refused: `sudo`, wiping files outside the workspace, force-pushing the default branch, and reading `.env` files or private keys.';
 
-const permissions: Command = {
+export const permissions: Command = {
   name: 'permissions',
   summary: 'List and remove rules, or ask why a command would run',
   run: replyingToRefusals(async (invocation, argument) => {
@@ -70,8 +70,8 @@ async function add(
 ): Promise<void> {
   if (role !== 'admin')
     return reply('Only an admin can add a rule. **Always allow** on a card adds one for this session.');
-  const [, text = '', everywhere] = typed.match(/^`?(.*?)`?(\s+everywhere)?$/is) ?? [];
-  const rule = readRule(text);
+  const [, text = '', everywhere] = typed.match(/^(.*?)(\severywhere)?$/is) ?? [];
+  const rule = readRule(text.trimEnd().replace(/^`|`$/g, ''));
   const scope = everywhere ? EVERY_REPO : repo;
   if (!scope) return reply('Choose the repo with /repo first, or end the line with `everywhere`.');
   await addRule(work, scope, effect, rule);
@@ -100,5 +100,3 @@ async function remove(
   }
   reply('There is no such rule here. /permissions lists them.');
 }
-
-export const PERMISSION_COMMANDS: Command[] = [permissions];

@@ -1,4 +1,5 @@
 import { Grant, type Teammate } from '../../protocol/api/team/people.ts';
+import { describeApprovers } from '../../protocol/api/team/repos.ts';
 import { platformOf } from '../../protocol/ids.ts';
 import { inlineCode, literal } from '../../protocol/markdown.ts';
 import { type Person, Role } from '../../protocol/policy.ts';
@@ -67,9 +68,8 @@ async function grant(
   if (!repo || !role)
     return reply(`Name a repo (${repos.map(inlineCode).join(', ')}), then viewer, member, none or default.`);
   await setGrant(work, person, repo, role === 'default' ? undefined : role);
-  reply(
-    `In ${inlineCode(repo)}, ${literal(person.name)} now has ${await roleOf(work, person, repo).then((now) => (now ? `the role ${now}` : 'no access'))}.`,
-  );
+  const held = await roleOf(work, person, repo);
+  reply(`In ${inlineCode(repo)}, ${literal(person.name)} now has ${held ? `the role ${held}` : 'no access'}.`);
 }
 
 async function roster({ work }: Invocation): Promise<string> {
@@ -87,7 +87,7 @@ export const pair: Command = {
   summary: 'Admit someone by their pairing code',
   anywhere: true,
   async run({ work, sender, role, reply }, argument) {
-    const [, code = '', typedRole = 'member'] = argument.match(/^(.*?)(?:\s+(viewer|member|admin))?$/is) ?? [];
+    const [, code = '', typedRole = 'member'] = argument.match(/^(.*?)(?:\s(viewer|member|admin))?$/is) ?? [];
     if (!code) return reply('Put the code after it: `/pair ABCD-EFGH`, and `viewer` after that for read-only.');
     if (role !== 'admin') return reply(await claimFirstAdmin(work, sender, code));
     reply(
@@ -124,18 +124,12 @@ export const approvers: Command = {
       words.filter((word) => !/^(second|off)$/i.test(word)).map((word) => personNamed(work, word)),
     );
     const isClear = words.length === 1 || (words.length > 1 && !typedOneOf(words, 'off'));
-    if (repo && isClear && people.every((person) => person !== undefined)) {
-      await setApprovers(
-        work,
-        repo,
-        people,
-        words.some((word) => /^second$/i.test(word)),
-      );
-    } else if (argument) reply('I changed nothing: that is not a repo followed by ids, `second` or `off`.');
+    if (repo && isClear && people.every((person) => person !== undefined))
+      await setApprovers(work, repo, people, typedOneOf(words, 'second') !== undefined);
+    else if (argument) reply('I changed nothing: that is not a repo followed by ids, `second` or `off`.');
 
     const lines = [...(await APPROVERS.all(work))].map(
-      ([name, { named, secondPerson }]) =>
-        `- ${inlineCode(name)}: ${named.map(inlineCode).join(', ') || 'any member'}${secondPerson ? ', never whoever asked' : ''}`,
+      ([name, rule]) => `- ${inlineCode(name)}: ${describeApprovers({ ...rule, named: rule.named.map(inlineCode) })}`,
     );
     const usage =
       '`/approvers REPO slack:U0ABC …` names them, `second` among them rules out whoever asked, and `off` ends it.';

@@ -2,6 +2,7 @@ import { formatDuration } from '../../base/clock.ts';
 import { straighten } from '../../protocol/command-line.ts';
 import { Label } from '../../protocol/frames.ts';
 import { inlineCode, literal } from '../../protocol/markdown.ts';
+import { requireLabels } from '../link/manage.ts';
 import { labelsOf, statusOf } from '../link/presence.ts';
 import { fleetOf, isOpenTo, type Loaded, REPO_LABELS } from '../link/routing.ts';
 import { identitiesOf } from '../people/accounts.ts';
@@ -24,7 +25,7 @@ export const workers: Command = {
       .split(/[\s,]+/)
       .filter(Boolean);
     if (!verb) return list(invocation);
-    return verb.toLowerCase() === 'require' ? requireLabels(invocation, repo, labels) : invocation.reply(USAGE);
+    return verb.toLowerCase() === 'require' ? setLabels(invocation, repo, labels) : invocation.reply(USAGE);
   },
 };
 
@@ -69,15 +70,13 @@ async function list({ work, session, sender, role, reply }: Invocation): Promise
 
 const codeList = (words: string[]) => words.map(inlineCode).join(', ');
 
-async function requireLabels({ work, role, reply }: Invocation, typed: string, words: string[]): Promise<void> {
+async function setLabels({ work, role, reply }: Invocation, typed: string, words: string[]): Promise<void> {
   if (role !== 'admin') return reply('Only admins can change what a repo needs.');
   const repo = typedOneOf([...(await knownRepos(work)), ...(await REPO_LABELS.all(work)).keys()], typed);
   if (!repo) return reply(typed ? `I know no repo ${inlineCode(typed)}. /repos lists them.` : USAGE);
   const parsed = Label.array().safeParse(words);
   if (!parsed.success) return reply(`For a label, ${parsed.error.issues[0]?.message}.`);
-  const labels = [...new Set(parsed.data)];
-  await REPO_LABELS.set(work, repo, labels.length > 0 ? labels : undefined);
-  work.signal({ type: 'queued' });
+  const labels = await requireLabels(work, repo, parsed.data);
   reply(
     `New sessions on ${inlineCode(repo)} go to ${labels.length > 0 ? `workers that are labelled ${codeList(labels)}` : 'any worker that has it'}.`,
   );

@@ -1,9 +1,10 @@
-// What admins do to workers. Each returns nothing if there is no such worker.
+// What admins do to workers. Whatever takes a worker's id returns nothing if there is no such worker.
 import { markRevoked, replaceToken, saveWorkerSettings, type WorkerSettings } from '../../db/queries/workers.ts';
 import { moveStranded } from '../sessions/moves.ts';
 import type { Work } from '../sessions/work.ts';
 import { hashToken, newToken } from '../tokens.ts';
 import { interruptAllOn } from './departure.ts';
+import { REPO_LABELS } from './routing.ts';
 
 function audit(work: Work, workerId: string, to: unknown): void {
   if (work.actor) work.audit({ action: 'changed', person: work.actor, detail: { worker: workerId, to } });
@@ -42,4 +43,12 @@ export async function revokeWorker(work: Work, workerId: string) {
   await cutLink(work, workerId);
   await moveStranded(work, [workerId]);
   return worker;
+}
+
+/** Keeps a repo's new sessions to workers that have these labels. Returns them, each once. */
+export async function requireLabels(work: Work, repo: string, given: string[]): Promise<string[]> {
+  const labels = [...new Set(given)];
+  await REPO_LABELS.set(work, repo, labels.length > 0 ? labels : undefined);
+  work.signal({ type: 'queued' });
+  return labels;
 }

@@ -27,3 +27,6 @@ export async function enrolWorker(tx: Tx, name: string, id = newId('wrk')): Prom
   await saveWorker(tx, { id, name, tokenHash: hashToken(token) });
   return { id, token };
 }
+
+/** The id of the worker that runs in a gateway's own process. */
+export const localWorkerId = (gatewayId: string) => gatewayId.replace('gw_', 'wrk_');

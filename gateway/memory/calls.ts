@@ -1,6 +1,6 @@
 // A worker's questions about memory. It names no scope: the session's row decides.
-import { deleteMemories, listMemories, peekAtSession } from '../../db/queries/memories.ts';
-import { wordsOf } from '../../db/words.ts';
+import { deleteMemories, listMemories } from '../../db/queries/memories.ts';
+import { findSession } from '../../db/queries/session-list.ts';
 import { literal } from '../../protocol/markdown.ts';
 import { factLine, type MEMORY_CALLS, MEMORY_LIMITS, type MemoryOutcome } from '../../protocol/memory.ts';
 import type { Person } from '../../protocol/policy.ts';
@@ -10,24 +10,21 @@ import type { CallHandlers } from '../link/calls.ts';
 import { atLeast, roleOf } from '../people/accounts.ts';
 import type { Session } from '../sessions/session.ts';
 import { transact } from '../sessions/transact.ts';
-import { addFact, MEMORY_FULL } from './facts.ts';
+import type { Work } from '../sessions/work.ts';
+import { addFact, MEMORY_FULL, searchWordsOf } from './facts.ts';
 import { factOf, personalScopes, repoScopes, VIEWERS_CANNOT } from './scopes.ts';
 
-const MAX_QUERY_WORDS = 40;
 const NOT_PRIVATE = {
   refusal: 'Personal memory works only in a person’s own private chat with you. Do not put this in the repo’s memory.',
 };
 
-export const searchWordsOf = (query: string) => wordsOf(query).slice(0, MAX_QUERY_WORDS);
-
 export const MEMORY_HANDLERS: CallHandlers<keyof typeof MEMORY_CALLS> = {
   recallFacts: (context, sessionId, { about }) =>
     transact(context, async (work) => {
-      const row = await peekAtSession(work.tx, sessionId);
-      const scopes = [...repoScopes(row.repo), ...(await personalScopes(work, row, row.principal))];
+      const { repo, own } = await scopesOf(work, sessionId);
       // `a` and `to` would match nearly everything.
       const words = searchWordsOf(about.replace(/\b[a-z]{1,2}\b/gi, ' '));
-      const all = (await listMemories(work.tx, scopes, words)).map(factOf);
+      const all = (await listMemories(work.tx, [...repo, ...own], words)).map(factOf);
       let bytes = 0;
       const facts = all.filter((fact) => {
         bytes += Buffer.byteLength(factLine(fact));
@@ -39,10 +36,9 @@ export const MEMORY_HANDLERS: CallHandlers<keyof typeof MEMORY_CALLS> = {
 
   searchFacts: (context, sessionId, { personal, query }) =>
     transact(context, async (work) => {
-      const row = await peekAtSession(work.tx, sessionId);
-      const scopes = personal ? await personalScopes(work, row, row.principal) : repoScopes(row.repo);
-      if (personal && scopes.length === 0) return NOT_PRIVATE;
-      const found = await listMemories(work.tx, scopes, searchWordsOf(query), true);
+      const { repo, own } = await scopesOf(work, sessionId);
+      if (personal && own.length === 0) return NOT_PRIVATE;
+      const found = await listMemories(work.tx, personal ? own : repo, searchWordsOf(query), true);
       const lines = found.slice(0, MEMORY_LIMITS.found).map(factOf).map(factLine);
       if (found.length > lines.length) lines.push(`${found.length - lines.length} more. Search with other words.`);
       return { done: lines.join('\n') || 'Nothing found.' };
@@ -53,7 +49,7 @@ export const MEMORY_HANDLERS: CallHandlers<keyof typeof MEMORY_CALLS> = {
       const scope = personal ? by.id : String(scopes[0]);
       const fact = { scope, text, key: `${sessionId}:${callId}`, source: { sessionId, by } };
       const saving = await addFact(session.work, scopes, fact);
-      if (saving.outcome === 'full') return { refusal: MEMORY_FULL };
+      if (saving.outcome === 'full') return { refusal: MEMORY_FULL, searchWordsOf };
       if (saving.outcome === 'repeat') return { done: 'It was saved before.' };
       const saved = saving.row;
       if (saving.outcome === 'known') return { done: `It is saved, as #${saved.id}.` };
@@ -71,6 +67,12 @@ export const MEMORY_HANDLERS: CallHandlers<keyof typeof MEMORY_CALLS> = {
       return { done: `Forgot #${id}.` };
     }),
 };
+
+/** Takes no lock, so that reading memory costs no write to disk. */
+async function scopesOf(work: Work, sessionId: string) {
+  const row = await findSession(work.tx, sessionId);
+  return { repo: repoScopes(row?.repo), own: row ? await personalScopes(work, row, row.principal) : [] };
+}
 
 /** Changes memory on the word of the running turn's principal, if they may. */
 function change(

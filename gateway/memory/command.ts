@@ -5,8 +5,7 @@ import type { Command, Invocation } from '../commands/command.ts';
 import type { Offer } from '../commands/offers.ts';
 import { atLeast, roleOf } from '../people/accounts.ts';
 import { reposFor } from '../sessions/repos.ts';
-import { searchWordsOf } from './calls.ts';
-import { forgetFacts } from './facts.ts';
+import { forgetFacts, searchWordsOf } from './facts.ts';
 import { factOf, personalScopes, repoScopes, VIEWERS_CANNOT } from './scopes.ts';
 
 const PAGE_FACTS = 8;

@@ -1,11 +1,17 @@
-// Adding and forgetting facts, for the agent, chat and the API alike.
+// Finding, adding and forgetting facts, for the agent, chat and the API alike.
+
 import { deleteMemories, insertMemory, listMemories, type MemoryRow } from '../../db/queries/memories.ts';
+import { wordsOf } from '../../db/words.ts';
 import { MEMORY_LIMITS } from '../../protocol/memory.ts';
 import type { Person } from '../../protocol/policy.ts';
 import type { Work } from '../sessions/work.ts';
 import { repoOf } from './scopes.ts';
 
 export const MEMORY_FULL = `This memory is full, at ${MEMORY_LIMITS.facts} facts. Forget one that is out of date first.`;
+
+const MAX_QUERY_WORDS = 40;
+
+export const searchWordsOf = (query: string) => wordsOf(query).slice(0, MAX_QUERY_WORDS);
 
 type Saving = { outcome: 'saved' | 'known'; row: MemoryRow } | { outcome: 'full' } | { outcome: 'repeat' };
 

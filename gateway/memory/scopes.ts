@@ -3,7 +3,7 @@ import type { MemoryRow } from '../../db/queries/memories.ts';
 import type { SessionRow } from '../../db/queries/sessions.ts';
 import type { Fact } from '../../protocol/memory.ts';
 import type { Person } from '../../protocol/policy.ts';
-import { identitiesOf } from '../identity.ts';
+import { identitiesOf } from '../people/accounts.ts';
 import type { Work } from '../sessions/work.ts';
 
 const REPO_PREFIX = 'repo:';

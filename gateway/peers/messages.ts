@@ -13,12 +13,10 @@ const Status = z.looseObject({
   activity: z.string(),
 });
 
-/** How many characters of a text stand, and what follows them. */
-const Edit = z.tuple([z.number(), z.string()]);
-export type Edit = z.infer<typeof Edit>;
+const Growth = z.object({ keep: z.number(), append: z.string() });
 
 /** `status` is left out while it is the same. */
-const Change = z.object({ text: Edit, thinking: Edit.optional(), status: Status.optional() });
+const Change = z.object({ text: Growth, thinking: Growth.optional(), status: Status.optional() });
 export type Change = z.infer<typeof Change>;
 
 export const Body = z.discriminatedUnion('type', [

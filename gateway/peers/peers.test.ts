@@ -99,7 +99,10 @@ describe.runIf(hasPostgres)('two gateways', () => {
     }
     await until(() => said.some(({ changes }) => changes?.some(([to, change]) => to === id && change === null)));
     const changes = said.flatMap(({ changes = [] }) => changes).filter(([to]) => to === id);
-    expect(changes[1][1]).toEqual({ text: [first.text.length, '\ud83d'], thinking: [2, 'm'] });
+    expect(changes[1][1]).toEqual({
+      text: { keep: first.text.length, append: '\ud83d' },
+      thinking: { keep: 2, append: 'm' },
+    });
   });
 
   test('a preview that is on its way as the answer is stored is never shown after it', async () => {

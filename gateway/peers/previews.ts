@@ -1,11 +1,13 @@
 // Carries previews from the gateway that has a turn's worker to those that have its bot or its stream. Only what
 // another gateway follows is sent, as changes, in one throttled batch for all conversations.
+
 import { isDeepStrictEqual } from 'node:util';
 import { pause } from '../../base/clock.ts';
 import type { Live } from '../../protocol/chat.ts';
+import { grown, growthOf } from '../../protocol/growth.ts';
 import type { Context } from '../context.ts';
 import { covers, type LiveBoard } from '../live-board.ts';
-import type { Body, Change, Edit } from './messages.ts';
+import type { Body, Change } from './messages.ts';
 import type { Peer, Peers } from './peers.ts';
 
 /** Gathers what happens together. */
@@ -173,16 +175,11 @@ export class PreviewRelay {
 
 const statusOf = ({ text: _text, thinking: _thinking, ...status }: Live) => status;
 
-const editTo = (text: string, before = ''): Edit =>
-  text.startsWith(before) ? [before.length, text.slice(before.length)] : [0, text];
-
-const edited = ([keep, append]: Edit, before = '') => before.slice(0, keep) + append;
-
 function changeTo(live: Live, before: Live | undefined): Change {
   const status = statusOf(live);
   return {
-    text: editTo(live.text, before?.text),
-    thinking: live.thinking ? editTo(live.thinking, before?.thinking) : undefined,
+    text: growthOf(before?.text ?? '', live.text),
+    thinking: live.thinking ? growthOf(before?.thinking ?? '', live.thinking) : undefined,
     status: before && isDeepStrictEqual(status, statusOf(before)) ? undefined : status,
   };
 }
@@ -190,6 +187,6 @@ function changeTo(live: Live, before: Live | undefined): Change {
 /** Nothing, if the change builds on what we lack. The whole is then on its way. */
 function applied(before: Live | undefined, { text, thinking, status }: Change): Live | undefined {
   const base = status ?? before;
-  if (!base || (!before && (text[0] > 0 || thinking?.[0]))) return undefined;
-  return { ...base, text: edited(text, before?.text), thinking: thinking && edited(thinking, before?.thinking) };
+  if (!base || (!before && (text.keep || thinking?.keep))) return undefined;
+  return { ...base, text: grown(before?.text, text), thinking: thinking && grown(before?.thinking, thinking) };
 }

@@ -106,13 +106,17 @@ export async function createJob(work: Work, key: string, order: Order): Promise<
     );
   await deleteJobs(work.tx, finished.slice(JOB_LIMITS.perPerson));
 
-  const job = await insertJob(work.tx, { ...draft, key, secret: draft.timing.kind === 'webhook' ? newSecret() : null });
+  const job = await insertJob(work.tx, {
+    ...draft,
+    key,
+    secret: draft.timing.kind === 'webhook' ? newSigningKey() : null,
+  });
   auditJob(work, job, ownerOf(job), 'created', { when: job.timing.words, task: job.task, mode: job.mode });
   work.signal({ type: 'scheduled' });
   return { job, fresh: true };
 }
 
-const newSecret = () => randomBytes(24).toString('base64');
+const newSigningKey = () => randomBytes(24).toString('base64');
 
 export function auditJob(work: Work, job: Job, person: Person, to: string, more = {}): void {
   work.audit({ action: 'changed', person, repo: job.repo, detail: { job: job.id, to, ...more } });
@@ -140,6 +144,6 @@ export async function deleteJob(work: Work, job: Job, by: Person): Promise<void>
 
 export async function replaceSecret(work: Work, job: Job, by: Person): Promise<void> {
   if (!job.secret) throw new UserError(`Job ${job.id} has no webhook.`);
-  await changeJob(work.tx, job, { secret: newSecret() });
+  await changeJob(work.tx, job, { secret: newSigningKey() });
   auditJob(work, job, by, 'a new secret');
 }

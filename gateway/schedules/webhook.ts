@@ -1,7 +1,9 @@
 // Starts a job from outside. Requests are signed as Standard Webhooks specifies.
+
 import { createHmac } from 'node:crypto';
 import { HOUR_MS, MINUTE_MS, SECOND_MS } from '../../base/clock.ts';
-import { countRuns, findJob, type Job, wasStored } from '../../db/queries/schedules.ts';
+import { hasArrived } from '../../db/queries/posted.ts';
+import { countRuns, findJob, type Job } from '../../db/queries/schedules.ts';
 import { JOB_LIMITS } from '../../protocol/schedules.ts';
 import type { Context } from '../context.ts';
 import { transact } from '../sessions/transact.ts';
@@ -34,7 +36,7 @@ export async function receiveDelivery(context: Context, jobId: number, delivery:
     const job = await openJob(work, jobId);
     if (!job) return 'unsigned';
     const key = hashToken(delivery.id);
-    if (await wasStored(work.tx, arrivalKey(job, key))) return 'duplicate';
+    if (await hasArrived(work.tx, arrivalKey(job, key))) return 'duplicate';
     if (job.pausedBecause) return 'paused';
     if ((await countRuns(work.tx, jobId, 'webhook', HOUR_MS)) >= JOB_LIMITS.webhookRunsPerHour) return 'tooMany';
     const quoted = context.redactor.text(delivery.body.toString()) || undefined;

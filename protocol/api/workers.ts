@@ -5,7 +5,7 @@ import { lineOfText, Moment } from './shared.ts';
 
 const Labels = z.array(Label).max(100);
 const AllowedRepos = z.array(RepoName).min(1).max(1000).nullable().describe('The only repos it may serve. Null: any.');
-const OwnerId = z.string().max(200).nullable().describe('The one person it serves, such as telegram:123. Null: all.');
+const OwnerId = lineOfText(200).nullable().describe('The one person it serves, such as telegram:123. Null: all.');
 
 export const WorkerStatus = z.enum(['online', 'draining', 'offline']);
 export type WorkerStatus = z.infer<typeof WorkerStatus>;

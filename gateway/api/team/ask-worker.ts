@@ -1,5 +1,6 @@
 // Some questions only a worker can answer. An errand needs a session, so each is asked in a stand-in that never has a
 // turn. The answer comes through the database, whichever gateway holds the worker's link.
+
 import { readEventPage } from '../../../db/queries/events.ts';
 import { deleteSession } from '../../../db/queries/housekeeping.ts';
 import { messagesAfter } from '../../../db/queries/outbox.ts';
@@ -13,10 +14,10 @@ import { sendErrand } from '../../link/errands.ts';
 import { workersInService } from '../../link/presence.ts';
 import { reposOpenTo } from '../../sessions/repos.ts';
 import type { Work } from '../../sessions/work.ts';
-import { untilAnswered } from '../errand.ts';
+import { failOnError, untilAnswered } from '../errand.ts';
+import { refuseWith } from '../refusals.ts';
 import { type ApiRequest, asCaller, fail } from '../routing.ts';
 import { placeOf } from '../session-access.ts';
-import { plainText, refuseWith } from './shared.ts';
 
 interface Question extends WorkerChoice {
   errand: string;
@@ -54,8 +55,7 @@ export async function askWorker<Asked extends Question>(
     await deleteSession(tx, id, conversationId);
     return answer;
   });
-  const failure = messages.find(({ message }) => message.kind === 'error');
-  if (failure) fail(409, plainText(failure.message.markdown));
+  failOnError(messages.map(({ message }) => message));
   return { question, value: lastEvent(log, 'state')?.value };
 }
 

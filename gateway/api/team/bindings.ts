@@ -6,8 +6,8 @@ import { RepoName } from '../../../protocol/frames.ts';
 import type { Context } from '../../context.ts';
 import { BINDINGS } from '../../settings/kinds.ts';
 import { pageThrough } from '../paging.ts';
-import { asCaller, errors, fail, json, jsonBody, newRouter } from '../routing.ts';
-import { checkRepo, noContent } from './shared.ts';
+import { asCaller, errors, fail, json, jsonBody, newRouter, noContent } from '../routing.ts';
+import { checkRepo } from './shared.ts';
 
 const PlaceId = z
   .string()

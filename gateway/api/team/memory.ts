@@ -8,15 +8,14 @@ import { newId } from '../../../protocol/ids.ts';
 import { MEMORY_LIMITS } from '../../../protocol/memory.ts';
 import type { Person, Role } from '../../../protocol/policy.ts';
 import type { Context } from '../../context.ts';
-import { searchWordsOf } from '../../memory/calls.ts';
-import { addFact, auditFact, forgetFacts, MEMORY_FULL } from '../../memory/facts.ts';
+import { addFact, auditFact, forgetFacts, MEMORY_FULL, searchWordsOf } from '../../memory/facts.ts';
 import { repoOf, repoScopes } from '../../memory/scopes.ts';
 import { atLeast, identitiesOf, roleOf } from '../../people/accounts.ts';
 import { knownRepos } from '../../sessions/repos.ts';
 import type { Work } from '../../sessions/work.ts';
 import { readCursor, toPage } from '../paging.ts';
-import { asCaller, errors, fail, json, jsonBody, newRouter, openTo } from '../routing.ts';
-import { byNumber, checkRepo, noContent, Serial } from './shared.ts';
+import { asCaller, errors, fail, json, jsonBody, newRouter, noContent, openTo } from '../routing.ts';
+import { byNumber, checkRepo, Serial } from './shared.ts';
 
 const list = createRoute({
   method: 'get',

@@ -10,8 +10,7 @@ import { answerJoin } from '../../people/pairing.ts';
 import { teammate } from '../../people/roster.ts';
 import type { Work } from '../../sessions/work.ts';
 import { pageThrough } from '../paging.ts';
-import { asCaller, errors, fail, json, jsonBody, newRouter } from '../routing.ts';
-import { noContent } from './shared.ts';
+import { asCaller, errors, fail, json, jsonBody, newRouter, noContent } from '../routing.ts';
 
 const list = createRoute({
   method: 'get',

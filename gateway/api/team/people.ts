@@ -8,8 +8,9 @@ import type { Context } from '../../context.ts';
 import { personNamed, setGrant, setRole, teamIds, teammate } from '../../people/roster.ts';
 import type { Work } from '../../sessions/work.ts';
 import { pageThrough } from '../paging.ts';
+import { refuseWith } from '../refusals.ts';
 import { type ApiRequest, asCaller, errors, fail, json, jsonBody, newRouter } from '../routing.ts';
-import { checkRepo, refuseWith } from './shared.ts';
+import { checkRepo } from './shared.ts';
 
 const Who = z.object({ id: lineOfText(200).describe('Such as telegram:123, or a name that only one person has') });
 const InRepo = Who.extend({ repo: RepoName });

@@ -7,9 +7,9 @@ import type { Work } from '../../sessions/work.ts';
 import { PLUGINS } from '../../settings/kinds.ts';
 import { requestToAdd, requestToUpdate } from '../../settings/plugins.ts';
 import { pageThrough } from '../paging.ts';
-import { type ApiRequest, asCaller, errors, fail, json, jsonBody, newRouter } from '../routing.ts';
+import { type ApiRequest, asCaller, errors, fail, json, jsonBody, newRouter, noContent } from '../routing.ts';
 import { askWorker } from './ask-worker.ts';
-import { byName, noContent } from './shared.ts';
+import { byName } from './shared.ts';
 
 const list = createRoute({
   method: 'get',

@@ -7,8 +7,7 @@ import type { Context } from '../../context.ts';
 import { PROFILES } from '../../settings/kinds.ts';
 import { PROFILE_NAME, reachableVendors, unreachableIn } from '../../settings/profiles.ts';
 import { pageThrough } from '../paging.ts';
-import { asCaller, errors, fail, json, jsonBody, newRouter, openTo } from '../routing.ts';
-import { noContent } from './shared.ts';
+import { asCaller, errors, fail, json, jsonBody, newRouter, noContent, openTo } from '../routing.ts';
 
 const params = z.object({
   name: z

@@ -7,6 +7,7 @@ import { APPROVERS } from '../../approvals/approvers.ts';
 import { typedOneOf } from '../../commands/offers.ts';
 import type { Context } from '../../context.ts';
 import { ADDED_REPOS } from '../../link/added-repos.ts';
+import { requireLabels } from '../../link/manage.ts';
 import { workersInService } from '../../link/presence.ts';
 import { REPO_LABELS } from '../../link/routing.ts';
 import { roleOf } from '../../people/accounts.ts';
@@ -16,10 +17,11 @@ import type { Work } from '../../sessions/work.ts';
 import { PROFILES, REPO_MODELS, TRUSTED } from '../../settings/kinds.ts';
 import { addRepo, removeRepo } from '../../settings/repos.ts';
 import { pageThrough } from '../paging.ts';
-import { asCaller, errors, fail, json, jsonBody, newRouter, openTo } from '../routing.ts';
+import { refuseWith } from '../refusals.ts';
+import { asCaller, errors, fail, json, jsonBody, newRouter, noContent, openTo } from '../routing.ts';
 import { askWorker } from './ask-worker.ts';
 import { findPerson } from './people.ts';
-import { byName, checkRepo, noContent, refuseWith } from './shared.ts';
+import { byName, checkRepo } from './shared.ts';
 
 const list = createRoute({
   method: 'get',
@@ -84,7 +86,7 @@ async function modelNamed(work: Work, typed: string | null): Promise<string | un
 }
 
 async function apply(work: Work, name: string, { trusted, model, labels, approvers }: RepoChange): Promise<void> {
-  if (labels) await REPO_LABELS.set(work, name, labels.length > 0 ? labels : undefined);
+  if (labels) await requireLabels(work, name, labels);
   if (trusted !== undefined) await TRUSTED.set(work, name, trusted || undefined);
   if (model !== undefined) await REPO_MODELS.set(work, name, await modelNamed(work, model));
   if (approvers === undefined) return;

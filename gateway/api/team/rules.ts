@@ -6,8 +6,9 @@ import { roleOf } from '../../people/accounts.ts';
 import { EVERY_REPO, RULES } from '../../settings/kinds.ts';
 import { addRule, readRule, removeRule, rulesIn } from '../../settings/rules.ts';
 import { pageThrough } from '../paging.ts';
-import { asCaller, errors, fail, json, jsonBody, newRouter, openTo } from '../routing.ts';
-import { checkRepo, noContent, refuseWith } from './shared.ts';
+import { refuseWith } from '../refusals.ts';
+import { asCaller, errors, fail, json, jsonBody, newRouter, noContent, openTo } from '../routing.ts';
+import { checkRepo } from './shared.ts';
 
 const list = createRoute({
   method: 'get',

@@ -3,7 +3,6 @@ import { z } from 'zod';
 import { type Job, listJobs } from '../../../db/queries/schedules.ts';
 import { PageQuery, pageOf } from '../../../protocol/api/shared.ts';
 import { NewSchedule, Schedule, ScheduleRun, StartedRun } from '../../../protocol/api/team/schedules.ts';
-import { newId } from '../../../protocol/ids.ts';
 import type { Person } from '../../../protocol/policy.ts';
 import type { Caller } from '../../access/caller.ts';
 import type { Context } from '../../context.ts';
@@ -27,11 +26,23 @@ import { webhookPathOf } from '../../schedules/wording.ts';
 import { zoneNamed } from '../../schedules/zones.ts';
 import { reposOpenTo } from '../../sessions/repos.ts';
 import type { Work } from '../../sessions/work.ts';
-import { hashToken } from '../../tokens.ts';
 import { readCursor, toPage } from '../paging.ts';
-import { type ApiRequest, asCaller, errors, fail, json, jsonBody, newRouter, openTo } from '../routing.ts';
+import { refuseWith } from '../refusals.ts';
+import {
+  type ApiRequest,
+  asCaller,
+  digestOf,
+  errors,
+  fail,
+  IDEMPOTENT,
+  json,
+  jsonBody,
+  newRouter,
+  noContent,
+  openTo,
+} from '../routing.ts';
 import { lockSessionFor } from '../session-access.ts';
-import { byNumber, noContent, refuseWith, Serial } from './shared.ts';
+import { byNumber, Serial } from './shared.ts';
 
 const list = createRoute({
   method: 'get',
@@ -47,10 +58,7 @@ const create = createRoute({
   path: '/schedules',
   summary: 'Create a job',
   ...openTo('member'),
-  request: {
-    headers: z.object({ 'idempotency-key': z.string().max(200).optional().describe('A repeat makes no second job.') }),
-    body: jsonBody(NewSchedule),
-  },
+  request: { headers: IDEMPOTENT, body: jsonBody(NewSchedule) },
   responses: { 201: json(Schedule, 'The job, with its webhook’s secret if it has one'), ...errors },
 });
 
@@ -160,14 +168,13 @@ export function scheduleRoutes(context: Context) {
     })
     .openapi(create, async (c) => {
       const body = c.req.valid('json');
-      const key = hashToken(`${c.var.caller.person.id} ${c.req.valid('header')['idempotency-key'] ?? newId('msg')}`);
       const timeZone =
         body.timeZone === undefined
           ? undefined
           : (zoneNamed(body.timeZone) ?? fail(400, 'timeZone: expected a name such as Europe/Berlin.'));
       const { job, fresh } = await asCaller(context, c, async (work, caller) => {
         const setup = await setupFor(work, caller, body);
-        return createJob(work, key, { owner: caller.person, setup, ...readRequest(body), timeZone });
+        return createJob(work, digestOf(c, body), { owner: caller.person, setup, ...readRequest(body), timeZone });
       }).catch((error) =>
         error instanceof ZoneUnknown
           ? fail(400, 'timeZone: this time needs one, such as Europe/Berlin.')

@@ -1,27 +1,15 @@
 // What the team's routes have in common.
 import { z } from 'zod';
-import { parseMarkdown } from '../../../adapters/markdown/parse.ts';
-import { UserError } from '../../../base/log.ts';
 import { RepoName } from '../../../protocol/frames.ts';
 import type { Person, Role } from '../../../protocol/policy.ts';
 import { atLeast, roleOf } from '../../people/accounts.ts';
 import { knownRepos } from '../../sessions/repos.ts';
 import type { Work } from '../../sessions/work.ts';
-import { errors, fail } from '../routing.ts';
+import { fail } from '../routing.ts';
 
 export const Serial = z.int().positive();
 export const byNumber = { params: z.object({ id: z.coerce.number().pipe(Serial) }) };
 export const byName = { params: z.object({ name: RepoName }) };
-
-export const noContent = (description: string) => ({ 204: { description }, ...errors });
-
-export const plainText = (markdown: string) => parseMarkdown(markdown).text;
-
-/** Logic that is shared with chat refuses in Markdown. This turns that into the API's error. */
-export const refuseWith = (status: 400 | 409) => (error: unknown) => {
-  if (error instanceof UserError) fail(status, plainText(error.message));
-  throw error;
-};
 
 /** A repo that is closed to someone looks to them like one that does not exist. */
 export async function checkRepo(work: Work, person: Person, repo: string, needed: Role = 'viewer'): Promise<void> {

@@ -5,8 +5,8 @@ import { PageQuery, pageOf } from '../../../protocol/api/shared.ts';
 import { Undelivered } from '../../../protocol/api/team/undelivered.ts';
 import type { Context } from '../../context.ts';
 import { readCursor, toPage } from '../paging.ts';
-import { asCaller, errors, fail, json, newRouter } from '../routing.ts';
-import { byNumber, noContent, Serial } from './shared.ts';
+import { asCaller, errors, fail, json, newRouter, noContent } from '../routing.ts';
+import { byNumber, Serial } from './shared.ts';
 
 const list = createRoute({
   method: 'get',
