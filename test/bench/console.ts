@@ -2,30 +2,37 @@
 // npm run build && npx tsx test/bench/console.ts [events]
 import assert from 'node:assert/strict';
 import { rmSync } from 'node:fs';
+import { newId } from '../../protocol/ids.ts';
 import { startBrowser } from '../browser/browser.ts';
+import { answer, dial, reply } from '../support/bare-gateway.ts';
 import { scratchFolder } from '../support/scratch.ts';
 import { startStack } from '../support/stack.ts';
 import { spread } from './figures.ts';
 
 const EVENTS = Number(process.argv[2] ?? 5000);
-const CALLS_PER_STEP = 10;
+const CALLS_PER_TURN = 10;
 const ROUNDS = 5;
 
 const scratch = scratchFolder('bench');
 process.env.PATCHBAY_TEST_SCRATCH = scratch;
-const stack = await startStack({
-  files: { 'notes.txt': 'A line of notes, as long as most are.\n'.repeat(EVENTS + 1000) },
-});
+const stack = await startStack();
 const browser = await startBrowser(stack);
 
 let calls = 0;
-stack.model.on('Read on', ({ body, messages }) => {
-  stack.model.requests.length = 0;
-  if (!body.tools?.length) return { text: 'A summary.' };
-  if (messages.at(-1).role === 'tool') return { text: `Read **${calls}** parts:\n\n- the last in \`notes.txt\`` };
-  const read = () => ({ name: 'read', input: { path: 'notes.txt', offset: ++calls, limit: 10 } });
-  return { thinking: 'There is more.', calls: Array.from({ length: CALLS_PER_STEP }, read) };
-});
+const NOTES = 'A line of notes, as long as most are.\n'.repeat(10);
+
+/** A turn as a real worker would log it. One that sent the model each request would take minutes to get this far. */
+function eventsOfTurn() {
+  const reads = Array.from({ length: CALLS_PER_TURN }, () => {
+    const input = { path: 'notes.txt', offset: ++calls, limit: 10 };
+    return { type: 'call', id: newId('call'), providerId: `read${calls}`, name: 'read', input };
+  });
+  return [
+    { ...reply(''), blocks: [{ type: 'opaque', data: { type: 'thinking', thinking: 'There is more.' } }, ...reads] },
+    ...reads.map(({ id }) => ({ type: 'tool_result', callId: id, outcome: 'ok', text: NOTES, durationMs: 1 })),
+    ...answer(`Read **${calls}** parts:\n\n- the last in \`notes.txt\``),
+  ];
+}
 
 /** Runs `begin` in the page, and gives the time on its clock at which the last answer has been painted. */
 const shownAt = (page, begin = '') =>
@@ -35,15 +42,15 @@ const shownAt = (page, begin = '') =>
   })`);
 
 try {
-  const { sessionId } = await stack.api.chat({ text: 'Read on' });
-  const eventCount = async () => {
-    const response = await stack.api.request('GET', `sessions/${sessionId}/export?format=jsonl`);
-    return (await response.text()).trimEnd().split('\n').length;
-  };
+  const { token } = await stack.api.json('POST', 'workers', { name: 'bare' });
+  const worker = await dial(stack.url, token, { repo: 'notes' });
+  await worker.next('welcome');
+  const { id: sessionId } = await stack.api.json('POST', 'sessions', { repo: 'notes' });
   let events = 0;
   while (events < EVENTS) {
-    for (let turn = 0; turn < 20; turn++) await stack.api.chat({ sessionId, text: 'Read on' });
-    events = await eventCount();
+    const chatting = stack.api.chat({ sessionId, text: 'Read on' });
+    ({ seq: events } = await worker.write(await worker.next('dispatch'), eventsOfTurn()));
+    assert.equal((await chatting).status, 'done');
   }
 
   const path = `/sessions/${sessionId}`;
