@@ -48,6 +48,15 @@ describe.runIf(process.platform === 'linux' && hasProgram('bwrap') && hasProgram
     expect(isForHost(await again(allowed))).toBe(true);
   });
 
+  test.concurrent('a subagent’s worktree asks for a host too, and then reaches it', async () => {
+    stack.model.on('fetch in a copy', steps(get(), get(), report));
+    const card = await begin(
+      { calls: [{ name: 'agent', input: { prompt: 'fetch in a copy', worktree: true } }] },
+      ({ results }) => ({ text: results[0].text }),
+    );
+    expect((await press(card, 'Allow')).answers).toEqual([expect.stringMatching(/^served/)]);
+  });
+
   test.concurrent('Always allow holds for the session', async () => {
     const first = await press(await begin(get(), report, bash(`curl -s ${service.url}`), report), 'Always allow');
     expect((await again(first)).answers).toEqual(['served']);

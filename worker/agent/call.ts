@@ -6,6 +6,7 @@ import { inlineCode, shorten } from '../../protocol/markdown.ts';
 import { type CallState, stateOfCall } from '../../protocol/transcript.ts';
 import { type Turn, Waiting } from '../engine.ts';
 import type { CallOutcome, Ruling } from '../extension.ts';
+import { ADVICE } from '../permissions/advice.ts';
 import { judge, refusalOf } from '../permissions/judge.ts';
 import { State } from '../state.ts';
 import { type Access, type Prepared, type Tool, ToolError } from '../tools/tool.ts';
@@ -37,10 +38,7 @@ export function foregone(turn: Turn, { started, abandoned, decision }: CallState
     return { outcome: 'denied', text: `Not run: ${decision.by.name} answered with the message that follows.` };
   }
   if (decision?.choice === 'deny') {
-    return {
-      outcome: 'denied',
-      text: `${decision.by.name} denied this. Do not work around that: go on without it, or ask what they want.`,
-    };
+    return { outcome: 'denied', text: `${decision.by.name} denied this. ${ADVICE.denied}` };
   }
   return undefined;
 }

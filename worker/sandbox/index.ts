@@ -18,7 +18,7 @@ export const sandbox = ({ workspaces, models }: Parts): Extension => ({
     if (access.kind === 'shell' && !access.outsideSandbox) turn.workspace.warmSandbox();
   },
   // Another card may end the attempt before the next step.
-  afterCall: (turn) => noteBlocked(rootOf(turn)),
+  afterCall: noteBlocked,
   beforeStep(turn) {
     const root = rootOf(turn);
     // Between its commands, an external agent tries hosts of its own accord, for updates and the like.
@@ -29,13 +29,15 @@ export const sandbox = ({ workspaces, models }: Parts): Extension => ({
   close: () => workspaces.sandbox.close(),
 });
 
+/** A subagent's worktree has a network of its own, but its requests are the session's. */
 function noteBlocked(turn: Turn): void {
   const blocked = turn.workspace.takeBlockedHosts();
   if (blocked.length === 0) return;
-  const requests = requestsOf(turn);
+  const root = rootOf(turn);
+  const requests = requestsOf(root);
   const known = [...requests.open.map(({ host }) => host), ...requests.allowed, ...requests.refused];
   const fresh = blocked.filter(({ host }) => !known.includes(host));
-  if (fresh.length > 0) REQUESTS.set(turn, { ...requests, open: [...requests.open, ...fresh] });
+  if (fresh.length > 0) REQUESTS.set(root, { ...requests, open: [...requests.open, ...fresh] });
 }
 
 /** Settles some of the open requests, and returns what to tell the model. Throws `Waiting` to ask first. */
