@@ -16,7 +16,7 @@ import { runBot } from './bot.ts';
 import type { GatewayConfig } from './config.ts';
 import type { Context } from './context.ts';
 import { Inbox } from './intake/inbox.ts';
-import { enrolWorker } from './link/presence.ts';
+import { enrolWorker, localWorkerId } from './link/presence.ts';
 import { LinkServer } from './link/server.ts';
 import { LiveBoard } from './live-board.ts';
 import { offerFirstAdmin } from './people/pairing.ts';
@@ -119,7 +119,7 @@ export async function startGateway({
   return {
     context,
     port: (server.address() as AddressInfo).port,
-    enrolLocalWorker: async (name) => (await db.query((tx) => enrolWorker(tx, name, id.replace('gw_', 'wrk_')))).token,
+    enrolLocalWorker: async (name) => (await db.query((tx) => enrolWorker(tx, name, localWorkerId(id)))).token,
     offerFirstAdmin: () => transact(context, offerFirstAdmin),
     async close() {
       stop.abort();

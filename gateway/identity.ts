@@ -1,7 +1,5 @@
 import type { Person } from '../protocol/policy.ts';
 
-export { identitiesOf } from './people/accounts.ts';
-
 /** The platform of the console, the terminal and other API clients. Its own people are tokens. */
 export const API_PLATFORM = 'api';
 export const API_ADMIN: Person = { id: `${API_PLATFORM}:admin`, name: 'admin' };
