@@ -10,8 +10,17 @@ import { forbidCoreDumps } from '../worker/process/core-dumps.ts';
 import type { Worker } from '../worker/worker.ts';
 import { credentialOf, type Repo, resolveRepos } from '../worker/workspace/repos.ts';
 import { adviceFor, gatewayGaps, workerGaps } from './advice.ts';
-import { type Config, loadConfig } from './config.ts';
-import { ADMIN_TOKEN_FILE, GATEWAY_URL_FILE, gatewayIdOf, homePath, prepareHome, record, remember } from './home.ts';
+import { botsOf, type Config, loadConfig } from './config.ts';
+import {
+  ADMIN_TOKEN_FILE,
+  dataFolderOf,
+  GATEWAY_URL_FILE,
+  gatewayIdOf,
+  homePath,
+  prepareHome,
+  record,
+  remember,
+} from './home.ts';
 import { commandLine } from './invocation.ts';
 import { lockHome } from './lock.ts';
 import { writeLogLine } from './log-output.ts';
@@ -46,7 +55,7 @@ export async function serve(roles: ('gateway' | 'worker')[], options: { join?: b
   const report: string[] = [];
   if (gateway) {
     closers.push(gateway.close);
-    const platforms = [config.slack.botToken && 'Slack', config.telegram.botToken && 'Telegram'].filter(Boolean);
+    const platforms = botsOf(config);
     report.push(
       `Patchbay is listening on ${gateway.url}${platforms.length > 0 ? `, for ${platforms.join(' and ')}` : ''}.`,
     );
@@ -112,7 +121,7 @@ async function launchGateway({ home, config, log, redactor }: Setup) {
     id: gatewayIdOf(home),
     config,
     adminToken,
-    dataFolder: join(home, 'data'),
+    dataFolder: dataFolderOf(home),
     log,
     redactor,
   });

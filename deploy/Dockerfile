@@ -15,6 +15,9 @@ RUN apt-get update \
 COPY --from=build --chown=root:root /home/node/patchbay/package.json /opt/patchbay/
 COPY --from=build --chown=root:root /home/node/patchbay/node_modules /opt/patchbay/node_modules
 COPY --from=build --chown=root:root /home/node/patchbay/dist /opt/patchbay/dist
+# `patchbay schema` reads the manual, and `init` and `doctor` the Slack manifest.
+COPY docs/*.md /opt/patchbay/docs/
+COPY deploy/slack-manifest.yaml /opt/patchbay/deploy/
 RUN ln -s /opt/patchbay/dist/patchbay.js /usr/local/bin/patchbay \
   && install -d -o node -g node -m 0700 /var/lib/patchbay
 
