@@ -3,12 +3,9 @@ import type { PGlite } from '@electric-sql/pglite';
 import type { Logger } from '../../base/log.ts';
 import type { Driver, Run } from '../driver.ts';
 import { bootPglite } from './boot.ts';
+import { Upkeep } from './upkeep.ts';
 import { columnTypesIn, executeMessage, prepareMessage, rowsIn, type Statement } from './wire.ts';
 
-/** PGlite has no autovacuum and never checkpoints by itself, so without this its files only grow. */
-const USES_BETWEEN_VACUUMS = 5000;
-/** Large values fill the write-ahead log in few uses, so this many characters count as one more. */
-const CHARS_PER_USE = 4000;
 const MAX_PREPARED = 500;
 
 function runOn(pg: PGlite): Run {
@@ -51,26 +48,16 @@ export async function openEmbedded(folder: string, log: Logger): Promise<Driver>
   const pg = await bootPglite(folder);
   const run = runOn(pg);
   const inTurn = queue();
-  // The first comes early, to tidy up after earlier runs that were too short for one.
-  let usesLeft = USES_BETWEEN_VACUUMS / 5;
+  const upkeep = new Upkeep((body) => inTurn(() => body(run)), log);
 
   const metered: Run = (statement, params) => {
-    for (const param of params)
-      if (typeof param === 'string' || Buffer.isBuffer(param)) usesLeft -= param.length / CHARS_PER_USE;
+    upkeep.countParams(params);
     return run(statement, params);
   };
 
-  async function vacuum() {
-    await run('vacuum (analyze)', []);
-    await run('checkpoint', []);
-  }
-
   function connection<T>(body: (run: Run) => Promise<T>): Promise<T> {
     const result = inTurn(() => body(metered));
-    if (--usesLeft <= 0) {
-      usesLeft = USES_BETWEEN_VACUUMS;
-      inTurn(vacuum).catch((err) => log.error({ err }, 'Vacuum failed'));
-    }
+    upkeep.countUse();
     return result;
   }
 
@@ -95,6 +82,9 @@ export async function openEmbedded(folder: string, log: Logger): Promise<Driver>
           throw error;
         }
       }),
-    close: () => inTurn(() => pg.close()),
+    close() {
+      upkeep.stop();
+      return inTurn(() => pg.close());
+    },
   };
 }
