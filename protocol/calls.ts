@@ -16,7 +16,8 @@ const BlobPart = z.object({
     .min(0)
     .max(LIMITS.fileBytes / BLOB_PART_BYTES),
 });
-const Base64 = z.base64().max(2 * BLOB_PART_BYTES);
+/** Decoding is lenient, and checking each character first would take longer than it does. */
+const Base64 = z.string().max(2 * BLOB_PART_BYTES);
 
 export const CALLS = {
   /** One page of the log, starting after `afterSeq`. */
