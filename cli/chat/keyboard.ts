@@ -10,6 +10,13 @@ interface Listeners {
   onTypeAhead(): void;
 }
 
+/** A paste is echoed a character at a time, and goes out as one write. */
+function echo(chunk: Buffer): void {
+  process.stderr.cork();
+  process.stderr.write(chunk);
+  process.nextTick(() => process.stderr.uncork());
+}
+
 export class Keyboard {
   /** Finished entries that no prompt was waiting for. */
   readonly queued: string[] = [];
@@ -27,7 +34,7 @@ export class Keyboard {
     this.#listeners = listeners;
     const output = new Writable({
       write: (chunk, _encoding, done) => {
-        if (this.#deliver) process.stderr.write(chunk);
+        if (this.#deliver) echo(chunk);
         done();
       },
     });

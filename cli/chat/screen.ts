@@ -114,6 +114,8 @@ export class Screen {
 }
 
 function wrap(line: string, columns: number): string[] {
+  // No character is wider than two columns, and the first measurement loads Unicode's tables.
+  if (2 * line.length <= columns) return [line];
   const rows = [''];
   let width = 0;
   for (const char of line) {
