@@ -27,13 +27,17 @@ async function seed() {
   return path;
 }
 
-/** zod's messages in 50 languages would be a third of a megabyte for every command to parse. */
-const zodInEnglish = {
-  name: 'zod-in-english',
-  setup: ({ onLoad }) =>
+/** Code that would be parsed at every start and never run. */
+const leaveOut = {
+  name: 'leave-out',
+  setup({ onLoad }) {
+    // zod's messages in 50 languages.
     onLoad({ filter: /zod[\\/]v4[\\/]locales[\\/]index\.js$/ }, () => ({
       contents: "export { default as en } from './en.js';",
-    })),
+    }));
+    // grammY's own fetch, with its Unicode tables. It is given ours.
+    onLoad({ filter: /node-fetch[\\/]lib[\\/]index\.m?js$/ }, () => ({ contents: 'export default fetch;' }));
+  },
 };
 
 const shared = {
@@ -54,7 +58,7 @@ const [pages, seedFile, ...bundles] = await Promise.all([
     ...shared,
     entryPoints: { patchbay: 'cli/main.ts', converter: 'worker/tools/converter.ts' },
     splitting: true,
-    plugins: [zodInEnglish],
+    plugins: [leaveOut],
     minifyWhitespace: true,
     minifySyntax: true,
     // Its build for Node is CommonJS, whose names a bundled `import()` cannot see.
