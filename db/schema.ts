@@ -244,9 +244,15 @@ export const blobs = pgTable(
     part: integer().notNull(),
     sessionId: sessionId().notNull(),
     data: bytea().notNull(),
+    /** Whose allowance it counts against, if it came through the API. */
+    uploadedBy: text(),
     createdAt: createdAt(),
   },
-  (table) => [primaryKey({ columns: [table.id, table.part] }), index().on(table.sessionId)],
+  (table) => [
+    primaryKey({ columns: [table.id, table.part] }),
+    index().on(table.sessionId),
+    index().on(table.uploadedBy).where(sql`${table.uploadedBy} is not null`),
+  ],
 );
 
 /** Questions for a worker that are still unanswered. */

@@ -26,6 +26,7 @@ CREATE TABLE "blobs" (
 	"part" integer NOT NULL,
 	"session_id" text NOT NULL,
 	"data" "bytea" NOT NULL,
+	"uploaded_by" text,
 	"created_at" timestamp with time zone DEFAULT now() NOT NULL,
 	CONSTRAINT "blobs_id_part_pk" PRIMARY KEY("id","part")
 );
@@ -265,6 +266,7 @@ CREATE INDEX "approvals_created_at_index" ON "approvals" USING btree ("created_a
 CREATE INDEX "audit_person_id_id_index" ON "audit" USING btree ("person_id","id");--> statement-breakpoint
 CREATE INDEX "audit_session_id_id_index" ON "audit" USING btree ("session_id","id");--> statement-breakpoint
 CREATE INDEX "blobs_session_id_index" ON "blobs" USING btree ("session_id");--> statement-breakpoint
+CREATE INDEX "blobs_uploaded_by_index" ON "blobs" USING btree ("uploaded_by") WHERE "blobs"."uploaded_by" is not null;--> statement-breakpoint
 CREATE INDEX "conversations_session_id_index" ON "conversations" USING btree ("session_id");--> statement-breakpoint
 CREATE INDEX "credentials_session_id_index" ON "credentials" USING btree ("session_id");--> statement-breakpoint
 CREATE INDEX "inbox_session_id_id_index" ON "inbox" USING btree ("session_id","id") WHERE "inbox"."state" = 'pending';--> statement-breakpoint
