@@ -13,7 +13,7 @@ export interface Cap {
 export function readCap(text: string): Cap | undefined {
   if (/^off$/i.test(text)) return { usd: null, tokens: null };
   const [, dollar, digits, multiple = '', unit = ''] =
-    text.match(/^(\$)?\s*(\d{1,3}(?:,\d{3})+|\d*\.?\d+)\s*([km])?\s*(tokens?|usd|\$)?$/i) ?? [];
+    text.match(/^(\$)?\s*(\d{1,3}(?:,\d{3})+|\d+|\d*\.\d+)\s*(?:([km])\s*)?(tokens?|usd|\$)?$/i) ?? [];
   const amount = Number(digits?.replaceAll(',', '')) * (MULTIPLES[multiple.toLowerCase()] ?? 1);
   const inTokens = /^t/i.test(unit);
   if (!(amount > 0 && amount < MAX_CAP) || (inTokens ? dollar : multiple && !dollar && !unit)) return undefined;

@@ -1,8 +1,9 @@
 import { z } from 'zod';
+import { ObjectId } from './checkpoints.ts';
 
 const ADDRESS = /^((https?|ssh|file):\/\/|\w[\w.-]*@\w[\w.-]*:|\/)[^\s\p{C}]+$/u;
 /** Anything before an `@` on the web, a password over SSH, or a query. */
-export const CREDENTIAL = /^https?:\/\/[^/]*@|^\w+:\/\/[^/@]*:[^/]*@|\?/;
+export const CREDENTIAL = /^https?:\/\/[^/]*@|^\w+:\/\/[^/@:]*:[^/]*@|\?/;
 
 /** A git repo of skills, agents, hooks and MCP servers, pinned to one commit. */
 export const Plugin = z.object({
@@ -20,7 +21,7 @@ export const Plugin = z.object({
     .string()
     .regex(/^\w[\w./+@-]{0,199}$/, 'That is not the name of a branch, a tag or a commit.')
     .optional(),
-  commit: z.string().regex(/^[0-9a-f]{40,64}$/),
+  commit: ObjectId,
 });
 export type Plugin = z.infer<typeof Plugin>;
 
