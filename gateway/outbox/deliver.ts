@@ -65,6 +65,8 @@ export async function deliver(
     await bury(context, row, `It could not be rendered: ${messageOf(error)}`);
     return false;
   }
+  // An upgrade may have left it fewer parts than were sent. Its end then goes again, or it would stay pending for ever.
+  while (parts.length <= row.partsSent) parts.push(parts.at(-1));
 
   const storedAt = performance.now() - (row.now.getTime() - row.createdAt.getTime());
   let { unsure, failures } = row;
@@ -163,9 +165,10 @@ async function bury(context: Context, { id, conversationId, message }: DueMessag
   await transact(context, async (work) => {
     await markDead(work.tx, id, error);
     if (message.revises || message.markdown.startsWith(UNDELIVERED)) return;
-    const advice = message.buttons
-      ? 'It asked for an approval: write to me to go on without it, or /stop.'
-      : `${message.file ? `It was the file ${inlineCode(message.file.name)}. ` : ''}An admin can send it again.`;
+    const advice =
+      message.kind === 'card'
+        ? 'It asked for an approval: write to me to go on without it, or /stop.'
+        : `${message.file ? `It was the file ${inlineCode(message.file.name)}. ` : ''}An admin can send it again.`;
     work.post(conversationId, {
       kind: 'error',
       markdown: `${UNDELIVERED} (${literal(error)}). ${advice}`,
