@@ -14,12 +14,11 @@ function ticksAround(text: string, atLeast: number): string {
 /** Inline markup, what would start a list or a rule, and what would make a link of an address. */
 const MARKUP = /[\\`*_[\]<>~|&#]|^[-+=]|(?<=^\d{1,9})[.)](?= |$)|:(?=\/\/)|(?<=www)\.|(?<=\S)@/gi;
 
+/** With nothing left in it that could break, overwrite or reorder a line. */
+export const onOneLine = (text: string) => text.replace(/[\s\p{Cc}\p{Bidi_Control}]+/gu, ' ').trim();
+
 /** One line of plain text. */
-export const literal = (text: string) =>
-  text
-    .replace(/[\s\p{Cc}\p{Bidi_Control}]+/gu, ' ')
-    .trim()
-    .replace(MARKUP, '\\$&');
+export const literal = (text: string) => onOneLine(text).replace(MARKUP, '\\$&');
 
 export function inlineCode(text: string): string {
   const line = visible(text).replace(/\s+/g, (space) => (space.includes('\n') ? ' ' : space)) || ' ';

@@ -8,8 +8,13 @@ import { hasStrayCells, layOutTable } from './table.ts';
 const INLINE_STYLES = { strong: 'bold', em: 'italic', del: 'strike' } as const;
 /** A table's headings are repeated in each of its records, which must not multiply a message. */
 const GROWTH = { freeChars: 20_000, times: 5 };
+const MAX_URL_CHARS = 2000;
 
 type LinkTest = (url: URL) => boolean;
+
+/** A link cannot be split, so it must fit in any message, also as JSON, where a control character takes six. */
+const isSound = (url: string) =>
+  url.length <= MAX_URL_CHARS && SAFE_URL.test(url) && !/\p{Cc}/u.test(url) && URL.canParse(url);
 
 /**
  * Takes time in step with the text's length: what is too tangled for that is shown as it was written. A link that is
@@ -144,7 +149,7 @@ class Writer {
       if (isBare || !text.trim()) this.#text += text.trim() || url;
       else this.#inline(tokens);
     };
-    if (SAFE_URL.test(url) && url.length <= 2000 && URL.canParse(url) && this.#isLinkable(new URL(url))) {
+    if (isSound(url) && this.#isLinkable(new URL(url))) {
       this.#styled({ type: 'link', url }, label);
     } else {
       label();

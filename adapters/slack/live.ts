@@ -1,34 +1,29 @@
 // How a turn in progress looks: as a message that is edited, or as the chunks of a stream.
 import type { AnyChunk, TaskUpdateChunk } from '@slack/types';
 import { formatDuration } from '../../base/clock.ts';
-import type { Live, Todo } from '../../protocol/chat.ts';
+import type { Live } from '../../protocol/chat.ts';
 import { shorten } from '../../protocol/markdown.ts';
 import { newestMarkdown } from '../markdown/newest.ts';
 import { parseMarkdown } from '../markdown/parse.ts';
 import { joinParagraphs } from '../markdown/rich-text.ts';
+import { statusLine, todosInHand } from '../progress.ts';
 import { buttonRow, type SlackPart, tagBlockId } from './blocks.ts';
 import { lastThatFits, WORD_JOINER } from './render.ts';
 
 export const PREVIEW_TAG = 'preview';
 
 const CHARS = { message: 3500, line: 100, activity: 200 };
-const SHOWN = { todos: 10, steps: 5 };
+const SHOWN = { todos: 10, finishedTodos: 2, steps: 5 };
 /** Slack ends a stream at about 11 KB, cards included. */
 const STREAM_BYTES = { whole: 9000, openingText: 3500 };
 const MARKS = { pending: '○', doing: '▸', done: '✓' };
 const TASK_STATUS = { pending: 'pending', doing: 'in_progress', done: 'complete' } as const;
 
-const line = (text: string, maxChars = CHARS.line) => shorten(text.replace(/\s+/g, ' ').trim(), maxChars) || '…';
+const line = (text: string, maxChars = CHARS.line) => statusLine(text, maxChars) || '…';
 const elapsed = ({ startedAtMs }: Live) => `Working · ${formatDuration(Date.now() - startedAtMs)}`;
 const stopButton = ({ stopAction }: Live) => [{ label: 'Stop', action: stopAction }];
 const doing = ({ text, activity }: Live) => (activity || !text ? line(activity || 'Thinking', CHARS.activity) : '');
-
-/** Of a long list, the stretch where the work is. */
-function shownTodos({ todos }: Live): Todo[] {
-  const next = todos.findIndex(({ status }) => status !== 'done');
-  const start = Math.max(0, Math.min(next < 0 ? todos.length : next - 2, todos.length - SHOWN.todos));
-  return todos.slice(start, start + SHOWN.todos);
-}
+const shownTodos = ({ todos }: Live) => todosInHand(todos, SHOWN.todos, SHOWN.finishedTodos).shown;
 
 /** The newest part of the reply so far, and under it what the agent is doing. */
 export function renderPreview(live: Live): SlackPart {

@@ -106,6 +106,17 @@ test('short text with long addresses is split until its blocks fit, and keeps ev
   expect(posted(urls.map((url) => `[a](${url})`).join(' ')).flatMap(({ links }) => links)).toEqual(urls);
 });
 
+test('an address too bulky for any block is written out', () => {
+  const url = `https://example.com/${'\u0001'.repeat(1900)}x`;
+  const shown = posted(`[a](<${url}>)`);
+  expect(withoutSpace(shown.map(({ text }) => text).join(''))).toBe(`a(${url})`);
+});
+
+test('a to-do cannot reorder or overwrite the lines around it', () => {
+  const todos = [{ text: 'Fix\u202e\b\nit', status: 'doing' }];
+  expect(renderPreview(liveWith({ todos })).body.text).toBe('▸ Fix it\nThinking');
+});
+
 test('a notice that names a command says how to send one, and an answer does not', () => {
   expect(posted('Write to me, or /stop.', 'notice')[0].hint).toContain('space before the slash');
   expect(posted('Write to me, or /stop.')[0].hint).toBeUndefined();

@@ -36,7 +36,7 @@ test('Slack’s checks of the address are answered, and a body that makes no sen
   const verification = JSON.stringify({ type: 'url_verification', challenge: 'abc' });
   expect(await (await post(adapter, verification)).json()).toEqual({ challenge: 'abc' });
   expect((await post(adapter, verification, {})).status).toBe(401);
-  expect((await post(adapter, 'ssl_check=1&token=x')).status).toBe(200);
+  for (const headers of [undefined, {}]) expect((await post(adapter, 'ssl_check=1&token=x', headers)).status).toBe(200);
   expect((await post(adapter, JSON.stringify(eventCallback({ type: 'reaction_added' })))).status).toBe(200);
   for (const body of ['{', 'payload=null', 'payload=%7B']) expect((await post(adapter, body)).status, body).toBe(400);
 });

@@ -1,4 +1,4 @@
-// Events and clicks over HTTP. Nothing in a request is read before its signature has been checked.
+// Events and clicks over HTTP. Nothing in a request is acted on before its signature has been checked.
 import { isValidSlackRequest } from '@slack/bolt';
 import { z } from 'zod';
 import { MINUTE_MS, SECOND_MS } from '../../base/clock.ts';
@@ -8,6 +8,8 @@ import { RateLimit } from '../rate-limit.ts';
 
 /** Bolt refuses a timestamp that is too old, but not one from the future, which could be replayed until then. */
 const MAX_AHEAD_MS = 5 * MINUTE_MS;
+/** Slack checks the certificate at a slash command's address with a form that it need not sign. */
+const SSL_CHECK = /(?:^|&)ssl_check=1(?:&|$)/;
 
 const Body = z.looseObject({ type: z.string().optional(), challenge: z.string().optional() });
 
@@ -26,7 +28,7 @@ export class Webhook {
 
   async handle(request: Request): Promise<Response> {
     const raw = await request.text();
-    if (!this.#isSigned(raw, request.headers)) return this.#turnAway();
+    if (!this.#isSigned(raw, request.headers)) return SSL_CHECK.test(raw) ? new Response() : this.#turnAway();
     const body = readBody(raw, request.headers);
     if (!body) return new Response('The body is neither an event nor an interaction.', { status: 400 });
     if (body.type === 'url_verification') return Response.json({ challenge: body.challenge });
@@ -63,7 +65,7 @@ export class Webhook {
   }
 }
 
-/** Events are JSON. Interactions are a form with JSON in `payload`, and Slack's `ssl_check` is a plain form. */
+/** Events are JSON. Interactions are a form with JSON in `payload`, and a slash command is a plain form. */
 function readBody(raw: string, headers: Headers): z.infer<typeof Body> | undefined {
   const isForm = headers.get('content-type')?.startsWith('application/x-www-form-urlencoded');
   const form = isForm ? Object.fromEntries(new URLSearchParams(raw)) : undefined;

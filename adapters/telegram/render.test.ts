@@ -23,9 +23,10 @@ test('a link that Telegram would refuse is written out', () => {
   ]);
 });
 
-test('an answer cannot offer a command to tap, and a notice can', () => {
+test('an answer or a card cannot offer a command to tap, and a notice can', () => {
   const markdown = 'Tap /new, run ./build.sh, add @types/node and/or 1/2';
   expect(stylesOf(answer(markdown)[0])).toEqual(['code: /new', 'code: ./build.sh', 'code: @types/node']);
+  expect(renderMessage({ kind: 'card', markdown })).toMatchObject(answer(markdown));
   expect(stylesOf(renderMessage({ kind: 'notice', markdown })[0])).toEqual(['code: @types/node']);
 });
 

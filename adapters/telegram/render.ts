@@ -32,7 +32,10 @@ const MENTION = /(?<!\w)@\w{3}[\w/-]*/;
 const COMMAND = /(?<![\p{L}\p{N}_/<>])[.~]{0,2}\/\w(?:[\w/@-]|\.\w)*/u;
 const ADDRESS = /(?:https?:\/\/|www\.|(?<![\w.-])[\w.-]+\.\p{L}{2})\S*/u;
 const anyOf = (...patterns: RegExp[]) => new RegExp(patterns.map(({ source }) => source).join('|'), 'iu');
-/** Our own notices name commands for people to tap; a model does not get to. A draft cannot turn link previews off. */
+/**
+ * Our own notices name commands for people to tap. Answers and cards hold a model's or a stranger's words, and do not
+ * get to. A draft cannot turn link previews off.
+ */
 const DEFUSED = { notice: anyOf(MENTION), answer: anyOf(MENTION, COMMAND), draft: anyOf(ADDRESS, MENTION, COMMAND) };
 
 /** Telegram refuses a whole message over one link to a host such as `localhost`. */
@@ -45,7 +48,7 @@ export function renderMessage({ kind, markdown, footer, file, notify, buttons = 
     parseMarkdown(file?.bytes === 0 ? `${inlineCode(file.name)} is empty.` : ''),
     quiet(footer ? `— ${footer}` : ''),
   ].reduce(joinParagraphs);
-  const texts = toParts(rich, kind === 'answer' ? DEFUSED.answer : DEFUSED.notice);
+  const texts = toParts(rich, kind === 'answer' || kind === 'card' ? DEFUSED.answer : DEFUSED.notice);
   const parts = file?.bytes ? withFile(texts, file) : texts;
   const last = parts.pop() ?? { text: '…', entities: [] };
   parts.push(buttons.length > 0 ? { ...last, reply_markup: keyboardOf(buttons) } : last);
