@@ -5,8 +5,8 @@ import { until } from '../../test/support/until.ts';
 const CARD = { kind: 'card', markdown: 'Run it?', buttons: [{ label: 'Allow', action: 'allow:ask_1' }] };
 const answer = (markdown) => ({ kind: 'answer', markdown });
 
-async function setUp(options = {}) {
-  const world = await listeningAdapter(options);
+async function setUp(options = {}, context = undefined) {
+  const world = await listeningAdapter(options, context);
   return { ...world, chat: threadOn(world) };
 }
 
@@ -17,9 +17,9 @@ function replyTo(chat) {
 
 const failing = (call, kind) => expect(call).rejects.toMatchObject({ failure: { kind } });
 
-describe('a send that may have arrived', () => {
-  test('a split reply resumes at the part that failed, and none shows twice', async () => {
-    const { adapter, chat } = await setUp({ timing: { callMs: 2000 } });
+describe.concurrent('a call that hangs', () => {
+  test('a split reply resumes at the part that failed, and none shows twice', async (context) => {
+    const { adapter, chat } = await setUp({ timing: { callMs: 2000 } }, context);
     const paragraphs = ['a', 'b', 'c', 'd'].map((letter) => letter.repeat(3000));
     const message = answer(paragraphs.join('\n\n'));
     expect(adapter.render(message)).toHaveLength(4);
@@ -38,6 +38,24 @@ describe('a send that may have arrived', () => {
     expect(chat.history()).toEqual(paragraphs);
   });
 
+  test.for([true, false])(
+    'an update that lands late cannot overwrite the final, with streams %s',
+    async (streams, context) => {
+      const { slack, chat } = await setUp({ timing: { hastyCallMs: 1500 } }, context);
+      slack.features.streams = streams;
+      await chat.preview('One');
+      const late = streams ? 'chat.appendStream' : 'chat.update';
+      const release = slack.holdMethod(late);
+      await failing(chat.preview('One two'), 'unclear');
+      await chat.send(answer('Done'), { preview: chat.slot });
+      release();
+      await until(() => chat.calls().some(({ method }) => method === late));
+      expect(chat.texts()).toEqual(['Done']);
+    },
+  );
+});
+
+describe('a send that may have arrived', () => {
   test('it is found however long the thread is, and not sent while Slack cannot be asked', async () => {
     const { slack, chat } = await setUp();
     for (let count = 0; count < 40; count++) chat.write('chatter');
@@ -69,8 +87,8 @@ test('blocks that Slack refuses go again without their styles', async () => {
 });
 
 describe.each([true, false])('a final and its preview, with streams %s', (streams) => {
-  async function setUp(options = {}) {
-    const world = await listeningAdapter(options);
+  async function setUp() {
+    const world = await listeningAdapter();
     world.slack.features.streams = streams;
     return { ...world, chat: threadOn(world) };
   }
@@ -129,18 +147,6 @@ describe.each([true, false])('a final and its preview, with streams %s', (stream
       await failing(chat.preview('Half'), 'unclear');
       await expectNoStray(chat);
     });
-  });
-
-  test('an update that lands late cannot overwrite the final', async () => {
-    const { slack, chat } = await setUp({ timing: { hastyCallMs: 1500 } });
-    await chat.preview('One');
-    const late = streams ? 'chat.appendStream' : 'chat.update';
-    const release = slack.holdMethod(late);
-    await failing(chat.preview('One two'), 'unclear');
-    await chat.send(answer('Done'), { preview: chat.slot });
-    release();
-    await until(() => chat.calls().some(({ method }) => method === late));
-    expect(chat.texts()).toEqual(['Done']);
   });
 });
 

@@ -3,8 +3,8 @@ import { expect, test } from 'vitest';
 import { listeningAdapter } from '../../test/fakes/slack/adapter.ts';
 import { until } from '../../test/support/until.ts';
 
-test('after many reconnects there is one socket, and nothing said meanwhile is lost', async () => {
-  const { slack, host, adapter, ann, stop } = await listeningAdapter();
+test.concurrent('after many reconnects there is one socket, and nothing said meanwhile is lost', async (context) => {
+  const { slack, host, adapter, ann, stop } = await listeningAdapter({}, context);
   const { sockets } = slack;
   const chat = slack.open(ann);
   const said = Array.from({ length: 15 }, (_, round) => `round ${round}`);
@@ -22,11 +22,11 @@ test('after many reconnects there is one socket, and nothing said meanwhile is l
   await until(() => sockets.live === 0);
 });
 
-test('a silent socket is replaced, and an idle one is left alone', async () => {
+test.concurrent('a silent socket is replaced, and an idle one is left alone', async (context) => {
   const silenceMs = 3000;
   const [silent, idle] = [
-    await listeningAdapter({ timing: { silenceMs } }),
-    await listeningAdapter({ timing: { silenceMs } }),
+    await listeningAdapter({ timing: { silenceMs } }, context),
+    await listeningAdapter({ timing: { silenceMs } }, context),
   ];
   await until(() => silent.slack.sockets.live && idle.slack.sockets.live);
   silent.slack.sockets.silence();
@@ -37,31 +37,37 @@ test('a silent socket is replaced, and an idle one is left alone', async () => {
   expect(idle.slack.sockets).toMatchObject({ opened: 1, live: 1 });
 });
 
-test.each(['SLACK_APP_TOKEN', 'SLACK_BOT_TOKEN'])('a bad %s is reported once, with the fix', async (name) => {
-  const token = name === 'SLACK_APP_TOKEN' ? 'xapp-wrong' : 'xoxb-wrong';
-  const { slack, host, adapter, stop } = await listeningAdapter({ env: { [name]: token } });
-  await until(() => slack.violations.length >= 2);
-  expect(adapter.problem()).toContain(`invalid_auth. Set ${name} to`);
-  expect(host.logged).toEqual([expect.stringContaining(adapter.problem())]);
-  expect(host.logged[0]).not.toContain(token);
-  await stop();
-  await slack.close();
-  slack.violations.length = 0;
-});
+test.concurrent.for(['SLACK_APP_TOKEN', 'SLACK_BOT_TOKEN'])(
+  'a bad %s is reported once, with the fix',
+  async (name, context) => {
+    const token = name === 'SLACK_APP_TOKEN' ? 'xapp-wrong' : 'xoxb-wrong';
+    const { slack, host, adapter, stop } = await listeningAdapter({ env: { [name]: token } }, context);
+    await until(() => slack.violations.length >= 2);
+    expect(adapter.problem()).toContain(`invalid_auth. Set ${name} to`);
+    expect(host.logged).toEqual([expect.stringContaining(adapter.problem())]);
+    expect(host.logged[0]).not.toContain(token);
+    await stop();
+    await slack.close();
+    slack.violations.length = 0;
+  },
+);
 
-test.each(['unavailable', 'hung'])('while opening a socket is %s health says so, and then recovers', async (kind) => {
-  const { slack, adapter } = await listeningAdapter({ timing: { callMs: 500 } });
-  await until(() => slack.sockets.live);
-  const mend = slack.failMethod('apps.connections.open', { kind });
-  slack.sockets.cut();
-  expect(await until(() => adapter.problem())).toMatch(/503|did not/);
-  mend();
-  await until(() => !adapter.problem());
-  expect(slack.sockets.live).toBe(1);
-});
+test.concurrent.for(['unavailable', 'hung'])(
+  'while opening a socket is %s health says so, and then recovers',
+  async (kind, context) => {
+    const { slack, adapter } = await listeningAdapter({ timing: { callMs: 500 } }, context);
+    await until(() => slack.sockets.live);
+    const mend = slack.failMethod('apps.connections.open', { kind });
+    slack.sockets.cut();
+    expect(await until(() => adapter.problem())).toMatch(/503|did not/);
+    mend();
+    await until(() => !adapter.problem());
+    expect(slack.sockets.live).toBe(1);
+  },
+);
 
-test('stopping does not wait for a Slack that hangs, and leaves no socket', async () => {
-  const { slack, stop } = await listeningAdapter({ timing: { callMs: 600_000, hastyCallMs: 600_000 } });
+test.concurrent('stopping does not wait for a Slack that hangs, and leaves no socket', async (context) => {
+  const { slack, stop } = await listeningAdapter({ timing: { callMs: 600_000, hastyCallMs: 600_000 } }, context);
   const releases = ['auth.test', 'apps.connections.open'].map(slack.holdMethod);
   await until(() => slack.callsTo('apps.connections.open').length);
   await stop();

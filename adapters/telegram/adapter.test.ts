@@ -188,7 +188,7 @@ describe.concurrent('sending', () => {
     expect(fake.violations).toEqual([expect.stringContaining('Wrong HTTP URL')]);
   });
 
-  test('previews leave most of the rate to finals', async (context) => {
+  test('previews leave part of the bot’s rate to finals', async (context) => {
     const { adapter, chat } = await setUp(context);
     chat.say('hello');
     const offer = () => adapter.preview(addressOf(chat.topic().id), liveOf({ text: 'so far' }), emptySlot());

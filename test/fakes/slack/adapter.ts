@@ -4,7 +4,7 @@ import { SlackAdapter } from '../../../adapters/slack/adapter.ts';
 import { TIMING, type Timing } from '../../../adapters/slack/client.ts';
 import { SlackConfig } from '../../../adapters/slack/config.ts';
 import { addressOf } from '../../../protocol/ids.ts';
-import { StubHost } from '../../contract/stub-host.ts';
+import { emptySlot, liveOf, StubHost } from '../../contract/stub-host.ts';
 import { startFakeSlack } from './index.ts';
 
 /** The real adapter, configured by a fake's variables. */
@@ -18,15 +18,21 @@ export function adapterFor({ env }: { env: Record<string, string> }, host: Adapt
   return new SlackAdapter(config, host, { ...TIMING, ...timing });
 }
 
-/** A fake of its own with an adapter listening to it, until the test ends. The fake must have refused nothing. */
-export async function listeningAdapter({ mode = 'socket', rateLimits = false, timing = {}, env = {} } = {}) {
+/**
+ * A fake of its own with an adapter listening to it, until the test ends. The fake must have refused nothing. A
+ * concurrent test passes its context.
+ */
+export async function listeningAdapter(
+  { mode = 'socket', rateLimits = false, timing = {}, env = {} } = {},
+  context = { onTestFinished },
+) {
   const slack = await startFakeSlack({ mode, rateLimits });
   const host = new StubHost();
   host.commands = ['stop', 'new', 'status', 'mode', 'search', 'help'].map((name) => ({ name, summary: name }));
   const newAdapter = () => adapterFor({ env: { ...slack.env, ...env } }, host, timing);
   const adapter = newAdapter();
   const stop = await host.run(adapter, slack);
-  onTestFinished(async () => {
+  context.onTestFinished(async () => {
     await stop();
     await slack.close();
     expect(slack.violations).toEqual([]);
@@ -34,22 +40,13 @@ export async function listeningAdapter({ mode = 'socket', rateLimits = false, ti
   return { slack, host, adapter, newAdapter, stop, ann: slack.person(1), bob: slack.person(2) };
 }
 
-export const liveWith = (fields = {}) => ({
-  stopAction: 'stop:ses_1:1',
-  principalId: 'slack:U00000001',
-  startedAtMs: Date.now(),
-  todos: [],
-  steps: [],
-  text: '',
-  activity: '',
-  ...fields,
-});
+export const liveWith = (fields = {}) => liveOf({ principalId: 'slack:U00000001', ...fields });
 
 /** One thread, and the calls that the outbox would make for it. */
 export function threadOn({ slack, adapter, newAdapter, ann }, chat = slack.open(ann)) {
   chat.write('hello');
   const address = addressOf(chat.id);
-  const slot = { note: null, save: async (note) => void Object.assign(slot, { note }) };
+  const slot = emptySlot();
   return Object.assign(chat, {
     slot,
     texts: () => chat.messages().map(({ text }) => text),
