@@ -1,6 +1,7 @@
 // The whole of what the gateway knows about a chat platform. An adapter translates; it keeps no sessions and
 // retries no sends.
 import { createHash } from 'node:crypto';
+import { type BackoffPolicy, backoffMs } from '../base/backoff.ts';
 import { readAtMost } from '../base/http.ts';
 import type { Logger } from '../base/log.ts';
 import type { Attachment, Incoming, Live, Outgoing, Receipt } from '../protocol/chat.ts';
@@ -101,7 +102,7 @@ export type Failure =
   /** It never will. */
   | { kind: 'refused' };
 
-/** What `send`, `edit` and `preview` throw. Anything else counts as unclear. */
+/** What an adapter's calls throw. */
 export class DeliveryError extends Error {
   readonly failure: Failure;
 
@@ -110,6 +111,13 @@ export class DeliveryError extends Error {
     this.failure = failure;
   }
 }
+
+export const failureOf = (error: unknown): Failure =>
+  error instanceof DeliveryError ? error.failure : { kind: 'unclear' };
+
+/** The backoff, or as long as the platform asks if that is longer. */
+export const retryWaitMs = (failure: Failure, failures: number, policy: BackoffPolicy) =>
+  Math.max(backoffMs(failures, policy), failure.kind === 'limited' ? failure.retryAfterMs : 0);
 
 const NEVER_CONNECTED = [
   'ECONNREFUSED',

@@ -40,6 +40,13 @@ export class RateLimit {
     return at - now;
   }
 
+  /** Books a call, if it could go right now. */
+  admits(key = ''): boolean {
+    if (this.room(key) <= 0) return false;
+    this.book(key);
+    return true;
+  }
+
   /** Takes back the last call that was booked. */
   refund(key = ''): void {
     this.#calls.get(key)?.pop();

@@ -5,8 +5,10 @@ const spaced = (name: string) => name.replace(/[A-Z]/g, (letter) => ` ${letter.t
 
 /** Only the names of top-level fields are ours to respell. Deeper ones can be repos' names. */
 function fieldsIn(value: object, spell = (name: string) => name): string[] {
-  const given = Object.entries(value).filter(([, each]) => each !== undefined);
-  return given.flatMap(([name, each]) => (wordsFor(each) ? `${spell(name)}: ${wordsFor(each)}` : []));
+  return Object.entries(value).flatMap(([name, each]) => {
+    const words = each !== undefined && wordsFor(each);
+    return words ? `${spell(name)}: ${words}` : [];
+  });
 }
 
 const isRecord = (value: unknown): value is object =>

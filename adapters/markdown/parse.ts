@@ -2,7 +2,7 @@
 import { decodeHTMLStrict } from 'entities';
 import type { MarkedToken, Token, Tokens } from 'marked';
 import { type Emphasis, isAccidental, lex, SAFE_URL, TooTangled } from '../../protocol/lexer/lex.ts';
-import type { RichText, Span, Style } from './rich-text.ts';
+import { plain, type RichText, type Span, type Style } from './rich-text.ts';
 import { hasStrayCells, layOutTable } from './table.ts';
 
 const INLINE_STYLES = { strong: 'bold', em: 'italic', del: 'strike' } as const;
@@ -30,7 +30,7 @@ export function parseMarkdown(markdown: string, isLinkable: LinkTest = () => tru
   } catch (error) {
     if (!(error instanceof TooTangled)) throw error;
   }
-  return { text: source.trim(), spans: [] };
+  return plain(source.trim());
 }
 
 class Writer {
@@ -88,12 +88,12 @@ class Writer {
   }
 
   #table({ raw, header, rows, align }: Tokens.Table): void {
-    const plain = ({ tokens }: Tokens.TableCell) => {
+    const written = ({ tokens }: Tokens.TableCell) => {
       const cell = new Writer(this.#isLinkable, this.#maxChars);
       cell.#cell(tokens);
       return cell.finish();
     };
-    const cells = [header, ...rows].map((row) => row.map(plain));
+    const cells = [header, ...rows].map((row) => row.map(written));
     const monospaced = hasStrayCells(raw, header.length) ? raw : layOutTable(cells, align);
     if (monospaced === undefined) this.#records(header, rows);
     else this.#verbatim({ type: 'pre' }, monospaced);

@@ -12,6 +12,15 @@ export type Style =
 
 export type Span = Style & { start: number; end: number };
 
+export const plain = (text: string): RichText => ({ text, spans: [] });
+
+export const styled = (type: 'bold' | 'italic', text: string): RichText => ({
+  text,
+  spans: text ? [{ type, start: 0, end: text.length }] : [],
+});
+
+export const inOrder = (spans: Span[]) => spans.toSorted((a, b) => a.start - b.start || b.end - a.end);
+
 export function slice({ text, spans }: RichText, start: number, end: number): RichText {
   return {
     text: text.slice(start, end),

@@ -44,12 +44,9 @@ function cut(text: string, spans: Span[], start: number, limit: number, limits: 
   }
   const around = text.slice(start, limit + 2);
   const boundary = graphemes.segment(around).containing(limit - start)?.index ?? 0;
-  // A single cluster can be longer than a part; then any whole code point will do.
-  const end =
-    boundary > 0
-      ? start + boundary
-      : text.slice(start, limit).isWellFormed()
-        ? limit
-        : limit + (limit - start > 1 ? -1 : 1);
+  if (boundary > 0) return [start + boundary, start + boundary];
+  // A single cluster can be longer than a part. Then any whole code point will do.
+  const besidePair = limit - start > 1 ? limit - 1 : limit + 1;
+  const end = text.slice(start, limit).isWellFormed() ? limit : besidePair;
   return [end, end];
 }

@@ -3,6 +3,7 @@ import { unlessAborted } from '../../base/clock.ts';
 import type { Attachment, Live, Outgoing } from '../../protocol/chat.ts';
 import { addressOf, platformOf } from '../../protocol/ids.ts';
 import type { Adapter, AdapterHost, Delivery, Opening, PreviewPace, PreviewSlot } from '../adapter.ts';
+import { styled } from '../markdown/rich-text.ts';
 import { AgentStatus } from './agent-status.ts';
 import { Asides } from './asides.ts';
 import type { SlackPart } from './blocks.ts';
@@ -18,7 +19,7 @@ import { Messages, newRates } from './messages.ts';
 import { People } from './people.ts';
 import { Previews } from './previews.ts';
 import { historyOf } from './quotes.ts';
-import { bold, renderMessage } from './render.ts';
+import { renderMessage } from './render.ts';
 import { route } from './route.ts';
 import { Sender } from './sender.ts';
 import { Socket } from './socket.ts';
@@ -135,7 +136,7 @@ export class SlackAdapter implements Adapter<SlackPart> {
       // In a channel, replies notify only those who have written in the thread or were mentioned in it.
       const mention = !isDirect(channel) && platformOf(ownerId) === 'slack' ? addressOf(ownerId) : undefined;
       const root = { ...delivery, id: ROOT_TAG + delivery.id };
-      const thread_ts = await this.#sender.send({ channel }, { body: bold(title), mention }, root);
+      const thread_ts = await this.#sender.send({ channel }, { body: styled('bold', title), mention }, root);
       return addressFor({ channel, thread_ts });
     });
   }

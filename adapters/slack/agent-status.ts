@@ -1,7 +1,7 @@
 // Slack's own sign that an agent is at work in a thread, which comes with a stop control.
 import type { WebClient } from '@slack/web-api';
-import { backoffMs } from '../../base/backoff.ts';
 import { HOUR_MS, MINUTE_MS, SECOND_MS } from '../../base/clock.ts';
+import { retryWaitMs } from '../adapter.ts';
 import { RateLimit } from '../rate-limit.ts';
 import { isUnsupported, toDeliveryError } from './errors.ts';
 import { addressFor, type Thread } from './thread.ts';
@@ -52,7 +52,7 @@ export class AgentStatus {
     await this.#set(thread, 'active').catch((error) => {
       const { failure } = toDeliveryError(error);
       if (failure.kind === 'refused' || tries >= RETRY.tries) return;
-      const waitMs = failure.kind === 'limited' ? failure.retryAfterMs : backoffMs(tries, RETRY);
+      const waitMs = retryWaitMs(failure, tries, RETRY);
       setTimeout(() => this.#signs.has(addressFor(thread)) || this.end(thread, tries + 1), waitMs).unref();
     });
   }

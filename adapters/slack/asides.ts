@@ -29,9 +29,9 @@ export class Asides {
 
   /** Returns whether Slack would show it there. `replacing` takes the place of the message that was last clicked. */
   async show(aside: Aside, part: SlackPart, { replacing = false } = {}): Promise<boolean> {
-    const { text, blocks, parse } = asPost(part);
-    if (await this.#respond(aside, { ...asPost(part), response_type: 'ephemeral', replace_original: replacing }))
-      return true;
+    const post = asPost(part);
+    if (await this.#respond(aside, { ...post, response_type: 'ephemeral', replace_original: replacing })) return true;
+    const { text, blocks, parse } = post;
     return Boolean(await this.#client.chat.postEphemeral({ ...aside, text, blocks, parse }).catch(unlessRefused));
   }
 

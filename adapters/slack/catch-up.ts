@@ -2,9 +2,8 @@
 // are read from when it last heard. The gateway drops what it has already.
 import type { WebClient } from '@slack/web-api';
 import { z } from 'zod';
-import { backoffMs } from '../../base/backoff.ts';
 import { DAY_MS, every, MINUTE_MS, pause, SECOND_MS } from '../../base/clock.ts';
-import type { AdapterHost } from '../adapter.ts';
+import { type AdapterHost, retryWaitMs } from '../adapter.ts';
 import { RateLimit } from '../rate-limit.ts';
 import { toDeliveryError, unlessRefused } from './errors.ts';
 import { repliesIn } from './messages.ts';
@@ -25,6 +24,7 @@ const Note = z.object({
   /** The gateway stores no message that it ignores, and might not ignore it a second time. */
   ignored: z.array(z.string()),
 });
+type Note = z.infer<typeof Note>;
 const Listed = z.looseObject({ ts: z.string(), thread_ts: z.string().optional(), latest_reply: z.string().optional() });
 type Listed = z.infer<typeof Listed>;
 
@@ -40,7 +40,7 @@ export class CatchUp {
   readonly #take: (event: object) => Promise<void>;
   readonly #reads = new RateLimit(READ_RATE);
   #signal = AbortSignal.abort();
-  #note: z.infer<typeof Note> | undefined;
+  #note: Note | undefined;
   #round: Round | undefined;
 
   constructor(client: WebClient, host: AdapterHost, take: (event: object) => Promise<void>) {
@@ -99,7 +99,7 @@ export class CatchUp {
       } catch (error) {
         const { message, failure } = toDeliveryError(error);
         if (failures === 1 && isCurrent()) this.#host.log.warn(`Catching up on Slack has to wait: ${message}`);
-        await pause(failure.kind === 'limited' ? failure.retryAfterMs : backoffMs(failures, RETRY), signal);
+        await pause(retryWaitMs(failure, failures, RETRY), signal);
       }
     }
   }
@@ -164,7 +164,7 @@ export class CatchUp {
     return Math.max((await this.#recall()).heardAtMs - OVERLAP_MS, Date.now() - FURTHEST_BACK_MS) / SECOND_MS;
   }
 
-  async #recall(): Promise<z.infer<typeof Note>> {
+  async #recall(): Promise<Note> {
     const stored = this.#note ? undefined : await this.#host.recall();
     this.#note ??= stored ? Note.parse(JSON.parse(stored)) : { heardAtMs: Date.now(), ignored: [] };
     return this.#note;

@@ -1,6 +1,6 @@
-import { backoffMs } from '../../base/backoff.ts';
 import { SECOND_MS } from '../../base/clock.ts';
 import type { Logger } from '../../base/log.ts';
+import { retryWaitMs } from '../adapter.ts';
 import { BAD_TOKEN, errorCodeOf, toDeliveryError } from './errors.ts';
 
 const RETRY = { firstMs: 250, maxMs: 15 * SECOND_MS };
@@ -29,6 +29,6 @@ export class Health {
     const problem = BAD_TOKEN.includes(errorCodeOf(error) ?? '') ? `${message}. ${this.#tokenAdvice}` : message;
     if (problem !== this.problem) this.#log.warn(`Slack is not working: ${problem}`);
     this.problem = problem;
-    return Math.max(backoffMs(++this.#failures, RETRY), failure.kind === 'limited' ? failure.retryAfterMs : 0);
+    return retryWaitMs(failure, ++this.#failures, RETRY);
   }
 }

@@ -6,7 +6,7 @@ import { SlackFile, toAttachment } from './downloads.ts';
 import { mentionedIn, withoutMention } from './markup.ts';
 import type { Origin } from './people.ts';
 import { markupOfAttachment, SlackAttachment } from './quotes.ts';
-import { isDirect, readAddress, type Spot, type Thread } from './thread.ts';
+import { addressFor, isDirect, readAddress, type Spot, type Thread } from './thread.ts';
 
 const SlackId = z.string().regex(/^\w{1,40}$/);
 const Ts = z.string().regex(/^\d{1,20}\.\d{1,20}$/);
@@ -140,7 +140,7 @@ export function readClick(body: unknown): Clicked | undefined {
   const { user, channel, message, actions } = click;
   const [{ value, action_ts, block_id }] = actions;
   const named = addressInBlockId(block_id);
-  const address = named ?? (message && `${channel.id}:${message.thread_ts ?? message.ts}`);
+  const address = named ?? (message && addressFor({ channel: channel.id, thread_ts: message.thread_ts ?? message.ts }));
   if (!address) return undefined;
   return {
     key: `slack:${channel.id}:${user.id}:${action_ts}`,

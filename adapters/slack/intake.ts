@@ -3,6 +3,7 @@ import type { WebClient } from '@slack/web-api';
 import type { Incoming, Receipt } from '../../protocol/chat.ts';
 import { conversationId } from '../../protocol/ids.ts';
 import type { AdapterHost } from '../adapter.ts';
+import { plain } from '../markdown/rich-text.ts';
 import type { Asides } from './asides.ts';
 import { commandIn, commandSaid, isAboutWork, latestThread, slashCommandLine } from './commands.ts';
 import type { DirectChannels } from './direct.ts';
@@ -11,7 +12,6 @@ import type { Arrival, Clicked, Said, Slashed } from './inbound.ts';
 import { Lines } from './lines.ts';
 import { escapeText, mentionedIn, typedText } from './markup.ts';
 import type { People } from './people.ts';
-import { plain } from './render.ts';
 import { addressFor, asideAddress, isAside, isDirect, readAddress, type Spot, type Thread } from './thread.ts';
 
 const MAX_NAMES_PER_MESSAGE = 10;

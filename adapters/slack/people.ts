@@ -78,8 +78,7 @@ export class People {
   #entry(userId: string): Entry | undefined {
     const known = this.#entries.get(userId);
     const now = performance.now();
-    if ((known && known.expiresAt > now) || this.#rate.room() <= 0) return known;
-    this.#rate.book();
+    if ((known && known.expiresAt > now) || !this.#rate.admits()) return known;
     const entry: Entry = {
       profile: known?.profile,
       expiresAt: now + KEEP_MS.failed,

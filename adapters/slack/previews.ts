@@ -134,7 +134,7 @@ export class Previews {
     const { messages, streams, status, rates } = this.#parts;
     if (this.#opens.room() <= 0) return false;
     const startStream = isThread(spot) ? streams.reserve(spot, live) : undefined;
-    const bookPost = () => rates.posts.room(spot.channel) > RESERVE.posts && rates.posts.book(spot.channel) === 0;
+    const bookPost = () => rates.posts.room(spot.channel) > RESERVE.posts && rates.posts.admits(spot.channel);
     if (!startStream && !bookPost()) return false;
     this.#opens.book();
 

@@ -2,7 +2,7 @@ import type { Outgoing } from '../../protocol/chat.ts';
 import { shorten } from '../../protocol/markdown.ts';
 import type { AdapterHost } from '../adapter.ts';
 import { parseMarkdown } from '../markdown/parse.ts';
-import type { RichText } from '../markdown/rich-text.ts';
+import { inOrder, plain, type RichText } from '../markdown/rich-text.ts';
 import { type PartLimits, split } from '../markdown/split.ts';
 import { type SlackPart, toBlocks } from './blocks.ts';
 import { namesACommand } from './commands.ts';
@@ -14,8 +14,6 @@ const BLOCKS_CHARS = 11_000;
 const UPDATE_TEXT_BYTES = 4000;
 const SLASH_HINT = 'In a Slack thread, mention me before a command, or put a space before the slash.';
 
-export const plain = (text: string): RichText => ({ text, spans: [] });
-export const bold = (text: string): RichText => ({ text, spans: [{ type: 'bold', start: 0, end: text.length }] });
 /** Slack refuses an empty message. */
 const NOTHING = plain('…');
 
@@ -54,17 +52,19 @@ export const asPost = (part: SlackPart) =>
     unfurl_media: false,
   }) as const;
 
+const updateText = ({ body }: SlackPart) => shortFallback(body.text.replace(URL_START, WORD_JOINER));
+
 /** The arguments of `chat.update`, which cannot turn unfurling off, so nothing in it may be a link. */
 export const asUpdate = (part: SlackPart) =>
   ({
-    text: shortFallback(part.body.text.replace(URL_START, WORD_JOINER)),
+    text: updateText(part),
     blocks: toBlocks({ ...part, body: unlinked(part.body) }),
     parse: 'none',
   }) as const;
 
 /** Whether an update would show this part just as a post does. */
 export const survivesUpdate = (part: SlackPart) =>
-  !part.body.spans.some(({ type }) => type === 'link') && asUpdate(part).text === escapeText(part.body.text);
+  !part.body.spans.some(({ type }) => type === 'link') && updateText(part) === escapeText(part.body.text);
 
 /** Only the words and the code blocks, for when Slack refuses the rest. */
 export function unstyled(part: SlackPart): SlackPart {
@@ -87,7 +87,7 @@ function unlinked({ text, spans }: RichText): RichText {
     return { type: 'code', start: index, end: index + address.length } as const;
   });
   const kept = spans.filter(({ type }) => type !== 'link');
-  return { text, spans: [...kept, ...addresses].sort((a, b) => a.start - b.start || b.end - a.end) };
+  return { text, spans: inOrder([...kept, ...addresses]) };
 }
 
 function shortFallback(text: string): string {

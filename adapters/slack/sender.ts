@@ -63,8 +63,7 @@ export class Sender {
   async #replace(spot: Spot, ts: string, part: SlackPart, tag: string): Promise<boolean | undefined> {
     const { messages, rates } = this.#parts;
     const mustBeNew = part.notify || part.file || part.buttons?.length || !survivesUpdate(part);
-    if (mustBeNew || rates.updates.room() <= 0) return false;
-    rates.updates.book();
+    if (mustBeNew || !rates.updates.admits()) return false;
     return messages.update(spot, ts, part, tag).then(() => true, unlessRefused);
   }
 }

@@ -55,8 +55,7 @@ export class Webhook {
 
   /** Anyone can send these, so they neither fill the log nor count against health. */
   #turnAway(): Response {
-    if (this.#warnings.room() > 0) {
-      this.#warnings.book();
+    if (this.#warnings.admits()) {
       this.#log.warn(
         `Refused a request to ${this.path} with a bad signature or timestamp. If it came from Slack, check SLACK_SIGNING_SECRET and this machine’s clock.`,
       );

@@ -1,6 +1,6 @@
 // Fits styled text to Telegram's entities, and to what Telegram finds in plain text by itself.
 import type { MessageEntity } from 'grammy/types';
-import type { RichText, Span } from '../markdown/rich-text.ts';
+import { inOrder, type RichText, type Span } from '../markdown/rich-text.ts';
 
 const ENTITY_TYPES = {
   bold: 'bold',
@@ -33,7 +33,7 @@ export function defuse({ text, spans }: RichText, pattern: RegExp): RichText {
       ? uncovered(inCode, span.start, span.end).map((range) => ({ ...span, ...range }))
       : span,
   );
-  return { text, spans: fitted.sort((a, b) => a.start - b.start || b.end - a.end) };
+  return { text, spans: inOrder(fitted) };
 }
 
 /** A 1 for each character that has one of these styles. */

@@ -24,7 +24,6 @@ export async function download({ api, fileRoot }: Client, fileId: string, signal
     throw new DeliveryError(`Telegram answered ${response.status}`, { kind });
   } catch (error) {
     if (error instanceof DeliveryError) throw error;
-    const code = error instanceof Error ? codeOf(error.cause) : undefined;
-    throw new DeliveryError(`the download broke off (${code ?? 'timed out'})`, { kind: 'unavailable' });
+    throw new DeliveryError(`the download broke off (${codeOf(error) ?? 'timed out'})`, { kind: 'unavailable' });
   }
 }

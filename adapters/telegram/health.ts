@@ -1,7 +1,8 @@
 // Why Telegram cannot be heard, in words that say what to do.
-import { backoffMs } from '../../base/backoff.ts';
+
 import { SECOND_MS } from '../../base/clock.ts';
 import { type Logger, messageOf } from '../../base/log.ts';
+import { retryWaitMs } from '../adapter.ts';
 import { isRefusal, toDeliveryError } from './errors.ts';
 
 export const LISTEN_TIMING = {
@@ -25,10 +26,8 @@ const ADVICE: [RegExp, string][] = [
 export const explain = (error: unknown) =>
   ADVICE.find(([description]) => isRefusal(error, description))?.[1] ?? toDeliveryError(error).message;
 
-export function retryMs(error: unknown, failures: number): number {
-  const { failure } = toDeliveryError(error);
-  return Math.max(backoffMs(failures, RETRY), failure.kind === 'limited' ? failure.retryAfterMs : 0);
-}
+export const retryMs = (error: unknown, failures: number) =>
+  retryWaitMs(toDeliveryError(error).failure, failures, RETRY);
 
 export class Health {
   readonly #log: Logger;

@@ -5,7 +5,7 @@ import type { StoredFile } from '../../protocol/files.ts';
 import { inlineCode } from '../../protocol/markdown.ts';
 import { newestMarkdown } from '../markdown/newest.ts';
 import { parseMarkdown } from '../markdown/parse.ts';
-import { joinParagraphs, type RichText } from '../markdown/rich-text.ts';
+import { joinParagraphs, type RichText, styled } from '../markdown/rich-text.ts';
 import { split } from '../markdown/split.ts';
 import { defuse, toEntity } from './entities.ts';
 import { keyboardOf } from './keyboard.ts';
@@ -61,10 +61,7 @@ function withFile(texts: TelegramPart[], file: StoredFile): TelegramPart[] {
   return first && first.text.length <= CAPTION_CHARS ? [{ ...first, file }, ...rest] : [{ ...NOTHING, file }, ...texts];
 }
 
-const quiet = (text: string): RichText => ({
-  text: text.toWellFormed(),
-  spans: text ? [{ type: 'italic', start: 0, end: text.length }] : [],
-});
+const quiet = (text: string) => styled('italic', text.toWellFormed());
 
 /** The newest part of the reply so far, and under it the status. */
 export function renderPreview(live: Live): TelegramPart {

@@ -12,7 +12,6 @@ import { API_PLATFORM } from '../identity.ts';
 import { ACCOUNTS, roleOf } from '../people/accounts.ts';
 import { confirmLink, linkByButton } from '../people/linking.ts';
 import { askToJoin, claimFirstAdmin } from '../people/pairing.ts';
-import { admits } from '../rate.ts';
 import type { Work } from '../sessions/work.ts';
 import { DUPLICATE, store } from './store.ts';
 
@@ -20,6 +19,12 @@ const REFUSED: Receipt = { outcome: 'refused' };
 
 /** What people say to each other in a group is not sent to us. */
 const isChatter = (incoming: Incoming) => incoming.type === 'message' && incoming.gather?.onlyJoins;
+
+const commandOf = (incoming: Incoming) =>
+  incoming.type === 'message' ? readCommandLine(incoming.text.trim()) : undefined;
+
+const isStop = (incoming: Incoming) =>
+  incoming.type === 'click' ? incoming.action.startsWith('stop:') : commandOf(incoming)?.name === 'stop';
 
 export class Doorman {
   readonly #arrivals = new RateLimit({ calls: LIMITS.arrivalsPerMinute, perMs: MINUTE_MS });
@@ -42,20 +47,17 @@ export class Doorman {
   /** Refuses an arrival that is over its sender's rate. A stop gets through whenever it has something to stop. */
   async slowDown(work: Work, incoming: Incoming): Promise<Receipt | undefined> {
     const { sender, conversationId } = incoming;
-    const isStop =
-      incoming.type === 'click'
-        ? incoming.action.startsWith('stop:')
-        : readCommandLine(incoming.text.trim())?.name === 'stop';
     if (isChatter(incoming)) return undefined;
     if (platformOf(sender.id) === API_PLATFORM || this.#arrivals.room(sender.id) > 0) return undefined;
     const session = await work.sessionOf(conversationId);
-    if (isStop && session && isActive(session.row.status) && (await mayStop(session, sender))) return undefined;
+    if (isStop(incoming) && session && isActive(session.row.status) && (await mayStop(session, sender)))
+      return undefined;
     if (incoming.type === 'message' && !incoming.addressed && !session) return { outcome: 'ignored' };
     if (!(await store(work, incoming, { state: 'refused' }))) return DUPLICATE;
     const words = `You have sent over ${LIMITS.arrivalsPerMinute} messages and taps in a minute, so I am skipping them for now. Wait a minute, then send them again.`;
     if (incoming.type === 'click' || platformOf(conversationId) === API_PLATFORM)
       return { outcome: 'refused', privately: words };
-    if (admits(this.#warnings, `${sender.id} ${conversationId}`))
+    if (this.#warnings.admits(`${sender.id} ${conversationId}`))
       work.post(conversationId, { kind: 'notice', markdown: words });
     return REFUSED;
   }
@@ -64,7 +66,7 @@ export class Doorman {
   count(work: Work, incoming: Incoming, { outcome }: Receipt): void {
     const isForOthers = isChatter(incoming) || (incoming.type === 'message' && outcome === 'ignored');
     if (outcome === 'duplicate' || isForOthers) return;
-    if (admits(this.#arrivals, incoming.sender.id))
+    if (this.#arrivals.admits(incoming.sender.id))
       work.afterRollback.push(() => this.#arrivals.refund(incoming.sender.id));
   }
 
@@ -73,27 +75,27 @@ export class Doorman {
     if ((incoming.type === 'message' && !incoming.addressed) || this.#arrivals.room(sender.id) <= 0)
       return { outcome: 'ignored' };
     if (!(await store(work, incoming, { state: 'refused' }))) return DUPLICATE;
-    const isPairing = incoming.type === 'message' && readCommandLine(incoming.text.trim())?.name === 'pair';
-    if (isPairing) work.context.log.info({ person: sender.id }, 'Someone sent a pairing code');
+    if (commandOf(incoming)?.name === 'pair')
+      work.context.log.info({ person: sender.id }, 'Someone sent a pairing code');
     else work.context.log.warn({ person: sender.id }, `Refused a ${incoming.type} from someone who is not listed`);
     if (standing === 'outsider') return { outcome: 'refused', privately: 'I only work for people in this workspace.' };
     if (incoming.type === 'message') return this.#greet(work, incoming).then(() => REFUSED);
 
     const subject = incoming.action.match(/^link:(\w+)$/)?.[1];
-    if (subject && admits(this.#codeTries, sender.id)) return linkByButton({ work, subject, sender, conversationId });
+    if (subject && this.#codeTries.admits(sender.id)) return linkByButton({ work, subject, sender, conversationId });
     return { outcome: 'refused', privately: 'You are not allowed to use this bot.' };
   }
 
   async #greet(work: Work, message: IncomingMessage): Promise<void> {
     const { sender, conversationId, place } = message;
-    const { name, argument: code } = readCommandLine(message.text.trim()) ?? {};
+    const { name, argument: code } = commandOf(message) ?? {};
     if (code && (name === 'pair' || (name === 'link' && place.private))) {
-      if (!admits(this.#codeTries, sender.id)) return;
+      if (!this.#codeTries.admits(sender.id)) return;
       const answer =
         name === 'link'
           ? await confirmLink(work, code)
           : ({ kind: 'notice', markdown: await claimFirstAdmin(work, sender, code) } as const);
       work.post(conversationId, answer);
-    } else if (admits(this.#greetings, sender.id)) await askToJoin(work, message);
+    } else if (this.#greetings.admits(sender.id)) await askToJoin(work, message);
   }
 }

@@ -2,8 +2,7 @@
 // All that it needs is in the inbox row, so a crash only makes it begin again.
 import { isDeepStrictEqual } from 'node:util';
 import type { Adapter } from '../../adapters/adapter.ts';
-import { MINUTE_MS, pause, SECOND_MS } from '../../base/clock.ts';
-import { messageOf } from '../../base/log.ts';
+import { pause, SECOND_MS } from '../../base/clock.ts';
 import { gatheringInputs } from '../../db/queries/inbox.ts';
 import type { Attachment } from '../../protocol/chat.ts';
 import type { StoredFile } from '../../protocol/files.ts';
@@ -12,40 +11,34 @@ import { LIMITS } from '../../protocol/limits.ts';
 import { inlineCode, literal, shorten } from '../../protocol/markdown.ts';
 import type { Context } from '../context.ts';
 import { storeFile } from '../files.ts';
-import { failureOf } from '../outbox/deliver.ts';
 import { transact } from '../sessions/transact.ts';
 import { announceReady } from '../sessions/turns.ts';
+import { type Fetched, Fetcher, failed } from './fetcher.ts';
 import { dropEmpty } from './messages.ts';
 
-const TRIES = 3;
-const FETCH_MS = MINUTE_MS;
-const LONGEST_WAIT_MS = 10 * SECOND_MS;
+const AFTER_FAILURE_MS = 10 * SECOND_MS;
 /** After a restart, the rest of an album or paste may still be with the platform. */
 const CATCH_UP_MS = 3 * SECOND_MS;
-/** Each download is held in memory until it is stored. */
-const FETCHES_AT_ONCE = 8;
+/** What the model is told in place of a message that held nothing else. */
+const NOTHING_FETCHED = '(I sent something that could not be fetched.)';
 
 type Gathering = Awaited<ReturnType<typeof gatheringInputs>>[number];
-type Fetched<T> = T | { failure: string };
-
-const failed = (fetched: unknown): fetched is { failure: string } =>
-  typeof fetched === 'object' && fetched !== null && 'failure' in fetched;
 
 export class Gatherer {
   readonly #context: Context;
   readonly #adapter: Adapter;
   readonly #signal: AbortSignal;
+  readonly #fetcher: Fetcher;
   /** `grown` cuts short the wait for a next part, once that part has come. */
   readonly #busy = new Map<number, { until: number; grown: AbortController }>();
   /** Files by their place on the platform, kept while their message is still growing. */
   readonly #downloads = new Map<number, Map<string, Promise<Fetched<StoredFile>>>>();
-  readonly #waitingToFetch: (() => void)[] = [];
-  #fetching = 0;
 
   constructor(context: Context, adapter: Adapter, signal: AbortSignal) {
     this.#context = context;
     this.#adapter = adapter;
     this.#signal = signal;
+    this.#fetcher = new Fetcher(signal);
   }
 
   start(): void {
@@ -64,7 +57,7 @@ export class Gatherer {
     } catch (err) {
       if (this.#signal.aborted) return;
       this.#context.log.error({ err }, 'Could not finish receiving a message');
-      void pause(LONGEST_WAIT_MS, this.#signal).then(() => this.#look());
+      void pause(AFTER_FAILURE_MS, this.#signal).then(() => this.#look());
     }
   }
 
@@ -103,7 +96,8 @@ export class Gatherer {
     const { redactor } = this.#context;
     const [fetched, history] = await Promise.all([
       Promise.all(downloads),
-      historyRef && this.#patiently((signal) => this.#adapter.history?.(addressOf(conversationId), historyRef, signal)),
+      historyRef &&
+        this.#fetcher.fetch((signal) => this.#adapter.history?.(addressOf(conversationId), historyRef, signal)),
       waited,
     ]);
     if (this.#signal.aborted) return;
@@ -117,7 +111,13 @@ export class Gatherer {
     const quoted = shorten([earlier, rest.quoted].filter(Boolean).join('\n\n'), 2 * LIMITS.quotedChars) || undefined;
     // A secret may lie across the cut between two parts.
     const text = redactor.text(rest.text).trim();
-    const whole = { ...rest, text, quoted, files: files.length > 0 ? files : undefined };
+    const isEmpty = !text && !quoted && files.length === 0;
+    const whole = {
+      ...rest,
+      text: isEmpty ? NOTHING_FETCHED : text,
+      quoted,
+      files: files.length > 0 ? files : undefined,
+    };
 
     await transact(this.#context, async (work) => {
       const session = await work.session(sessionId ?? '');
@@ -126,50 +126,17 @@ export class Gatherer {
       if (!session || !pending || !isUnchanged) return;
       if (complaints.length > 0)
         work.post(pending.conversationId, { kind: 'notice', markdown: complaints.join('\n\n') });
-      if (complaints.length > 0 && !whole.text && !quoted && !whole.files)
-        whole.text = '(I sent something that could not be fetched.)';
-      if (!whole.text && !quoted && !whole.files) return dropEmpty(session, pending);
+      else if (isEmpty) return dropEmpty(session, pending);
       await session.revise({ ...pending, input: whole, gatherUntil: null });
       announceReady(session);
     });
   }
 
   #download(sessionId: string, { ref, bytes, ...about }: Attachment): Promise<Fetched<StoredFile>> {
-    return this.#patiently(async (signal) => {
+    return this.#fetcher.fetch(async (signal) => {
       const content = await this.#adapter.download?.({ ref, bytes, ...about }, signal);
       if (!content) throw new Error('this platform cannot pass files on');
       return this.#context.db.query((tx) => storeFile(tx, sessionId, about, content));
     });
-  }
-
-  async #patiently<T>(fetch: (signal: AbortSignal) => Promise<T> | T): Promise<Fetched<T>> {
-    for (let tries = 1; ; tries++) {
-      try {
-        return await this.#inTurn(fetch);
-      } catch (error) {
-        const failure = failureOf(error);
-        const waitMs = failure.kind === 'limited' ? failure.retryAfterMs : (tries * SECOND_MS) / 2;
-        const hopeless =
-          failure.kind === 'refused' || tries >= TRIES || waitMs > LONGEST_WAIT_MS || this.#signal.aborted;
-        if (hopeless) return { failure: messageOf(error) };
-        await pause(waitMs, this.#signal);
-      }
-    }
-  }
-
-  async #inTurn<T>(fetch: (signal: AbortSignal) => Promise<T> | T): Promise<T> {
-    if (this.#fetching < FETCHES_AT_ONCE) this.#fetching++;
-    else await new Promise<void>((go) => this.#waitingToFetch.push(go));
-    // Node may collect an `AbortSignal.timeout` that only `AbortSignal.any` holds, and then it never fires.
-    const overdue = new AbortController();
-    const deadline = setTimeout(() => overdue.abort(), FETCH_MS);
-    try {
-      return await fetch(AbortSignal.any([this.#signal, overdue.signal]));
-    } finally {
-      clearTimeout(deadline);
-      const next = this.#waitingToFetch.shift();
-      if (next) next();
-      else this.#fetching--;
-    }
   }
 }

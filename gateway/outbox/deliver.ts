@@ -1,20 +1,18 @@
 // Sends one stored message, part by part, and decides what a failure means for it.
-import { type Adapter, DeliveryError, type Failure, type PreviewSlot } from '../../adapters/adapter.ts';
+import { type Adapter, failureOf } from '../../adapters/adapter.ts';
 import { backoffMs } from '../../base/backoff.ts';
 import { DAY_MS, HOUR_MS, SECOND_MS } from '../../base/clock.ts';
 import { messageOf } from '../../base/log.ts';
-import type { Tx } from '../../db/database.ts';
-import { savePreview } from '../../db/queries/conversations.ts';
 import { type DueMessage, findByKey, markDead, postpone, saveProgress } from '../../db/queries/outbox.ts';
 import { findSessionOf } from '../../db/queries/sessions.ts';
 import type { Outgoing } from '../../protocol/chat.ts';
 import { addressOf, platformOf } from '../../protocol/ids.ts';
 import { inlineCode, literal } from '../../protocol/markdown.ts';
-import { claimOnBot } from '../bot-lease.ts';
 import type { Context } from '../context.ts';
 import { tallyOf } from '../metrics/tally.ts';
 import { isOpening, threadOpened } from '../sessions/threads.ts';
 import { transact } from '../sessions/transact.ts';
+import { previewSlot, saveNote } from './preview-slot.ts';
 
 /** A send that surely failed is harmless to repeat, so it is tried often, for a day. */
 const UNAVAILABLE = { firstMs: SECOND_MS / 2, maxMs: 20 * SECOND_MS, giveUpAfterMs: DAY_MS };
@@ -22,27 +20,6 @@ const UNAVAILABLE = { firstMs: SECOND_MS / 2, maxMs: 20 * SECOND_MS, giveUpAfter
 const UNCLEAR = { firstMs: SECOND_MS, maxMs: HOUR_MS, maxFailures: 15 };
 
 const UNDELIVERED = 'I could not deliver a message here';
-
-/** A gateway that froze in mid-call must not overwrite the note of the one that took over its bot. */
-function saveNote(context: Context, tx: Tx, conversationId: string, note: string | null): Promise<boolean> {
-  const claim = context.db.shared ? claimOnBot(context, platformOf(conversationId)) : undefined;
-  return savePreview(tx, conversationId, note, claim);
-}
-
-export function previewSlot(context: Context, conversationId: string, note: string | null): PreviewSlot {
-  const slot = {
-    note,
-    async save(next: string | null) {
-      const saved = await context.db.query((tx) => saveNote(context, tx, conversationId, next));
-      if (!saved) throw new Error('This gateway no longer shows previews here');
-      slot.note = next;
-    },
-  };
-  return slot;
-}
-
-export const failureOf = (error: unknown): Failure =>
-  error instanceof DeliveryError ? error.failure : { kind: 'unclear' };
 
 /** Leaves the row sent, postponed or dead, and returns true only if it is sent. Throws only if the database does. */
 export async function deliver(
@@ -139,7 +116,7 @@ async function handleFailure(context: Context, row: DueMessage, thrown: unknown)
   const failure = failureOf(thrown);
   tallyOf(context).sendFailures.add({ platform: platformOf(row.conversationId), kind: failure.kind });
   const error = context.redactor.text(messageOf(thrown)).replaceAll('\0', '');
-  // Counted from the first failure in a row, roughly, so that a gateway that was off for a day still tries.
+  // Tries are counted and not timed, so that a gateway that was off for a day still makes them.
   const failures = failure.kind === 'limited' ? row.failures : row.failures + 1;
   const hopeless = {
     refused: true,
@@ -176,3 +153,5 @@ async function bury(context: Context, { id, conversationId, message }: DueMessag
     });
   });
 }
+
+export { previewSlot };

@@ -1,7 +1,7 @@
 // Everything said in one conversation passes through its lane, one call at a time: stored messages first, oldest
 // first, and previews only when none is due.
 import { isDeepStrictEqual } from 'node:util';
-import type { Adapter, PreviewSlot } from '../../adapters/adapter.ts';
+import { type Adapter, failureOf, type PreviewSlot } from '../../adapters/adapter.ts';
 import { SECOND_MS } from '../../base/clock.ts';
 import { messageOf } from '../../base/log.ts';
 import { findConversation } from '../../db/queries/conversations.ts';
@@ -9,7 +9,8 @@ import { oldestPending } from '../../db/queries/outbox.ts';
 import type { Live } from '../../protocol/chat.ts';
 import { addressOf } from '../../protocol/ids.ts';
 import type { Context } from '../context.ts';
-import { deliver, failureOf, previewSlot } from './deliver.ts';
+import { deliver } from './deliver.ts';
+import { previewSlot } from './preview-slot.ts';
 
 const AFTER_FAILURE_MS = 3 * SECOND_MS;
 /** A turn that is answered within this needs no sign that it was taken. */
