@@ -115,8 +115,8 @@ const TRIMMED_CHARS = 800;
 /** An edit must match the file, so what these show is never altered. */
 const VERBATIM_TOOLS = ['read', 'grep'];
 
-/** Only Patchbay may open or close a notice. */
-export const defuse = (text: string) => text.replace(/<(?=[\s/]{0,8}notice\b)/gi, '&lt;');
+/** Only Patchbay may open or close a notice. This runs over the whole log, and `includes` is ten times as fast. */
+export const defuse = (text: string) => (text.includes('<') ? text.replace(/<(?=[\s/]{0,8}notice\b)/gi, '&lt;') : text);
 
 /** Keeps both ends: the last lines of a result say how it ended, and where the rest of it is. */
 export function abridge(text: string, maxChars: number): string {
@@ -153,7 +153,7 @@ function speakerBefore(log: readonly SessionEvent[], end: number): string | unde
 }
 
 const expansionsOf = (log: readonly SessionEvent[]) =>
-  new Map(log.flatMap((event) => (event.type === 'expanded' ? [[event.inputId, event]] : [])));
+  new Map(log.filter((event) => event.type === 'expanded').map((event) => [event.inputId, event]));
 
 /** The events since the last one of any of these types. */
 export const after = (log: readonly SessionEvent[], ...types: SessionEvent['type'][]) =>
