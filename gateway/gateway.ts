@@ -29,6 +29,8 @@ import { keepSweeping } from './sweep.ts';
 /** How long a stop waits for the bots' last sends, and then for requests that are being handled. */
 const LAST_SENDS_MS = 6 * SECOND_MS;
 const LAST_REQUESTS_MS = 2 * SECOND_MS;
+/** Longer than clients and proxies keep an idle connection, or one could reuse it just as we close it. */
+const KEEP_ALIVE_MS = 150 * SECOND_MS;
 
 export interface GatewayOptions {
   /** Names the home, whose lock the caller holds. */
@@ -96,6 +98,7 @@ export async function startGateway({
   const app = createApp(context, inbox, adapters);
   const requests = new Set<Promise<unknown>>();
   const server = createServer(
+    { keepAliveTimeout: KEEP_ALIVE_MS },
     getRequestListener((request, env) => {
       const response = Promise.resolve(app.fetch(request, env)).finally(() => requests.delete(response));
       requests.add(response);
