@@ -536,6 +536,10 @@ describe('deny rules', () => {
       'find / -delete',
       'find ~ -exec rm {} +',
       'chmod -R 777 /',
+      'cd a/b; cd ../..; rm -r ../c',
+      'cd ..; cd a; rm -r b',
+      'cd /w/repo/a/b; rm -r ../../../repository',
+      'rm -r /w/repo',
     ],
     ...each(
       [
@@ -561,7 +565,15 @@ describe('deny rules', () => {
     'grep sudo README',
     'find . -name reboot',
     'find . -name "*.o" -delete',
+    'cd /w/repo && find . -name "*.o" -delete',
+    'cd ~; cd /../w/repo/a/b; rm -r ../../c',
   ])('%j is not', async (text) => expect(await destruction(text)).toBeUndefined());
+
+  test('the folder is followed to any depth', async () => {
+    const down = 'cd a/a/a/a/a; rm -r b;'.repeat(10_000);
+    expect(await destruction(`${down} rm -r ${'../'.repeat(50_000)}b`)).toBeUndefined();
+    expect(await destruction('cd a/a/a/a/a/a/a/a/a; rm -r ../../../../../../../../../../b')).toBeDefined();
+  });
 
   test.each([
     ...each(
