@@ -4,6 +4,7 @@ import picomatch from 'picomatch';
 import { z } from 'zod';
 import { isTurn, type Visit } from '../engine.ts';
 import type { Parts } from '../extension.ts';
+import { timeLimited } from '../globs.ts';
 import { type ActiveSkill, activeSkills } from '../skills/active.ts';
 import { sourceOf } from '../skills/folders.ts';
 import { sourcesOf } from '../sources/index.ts';
@@ -80,7 +81,7 @@ export async function hooksOf({ config, home }: Parts, visit: Visit): Promise<Ho
 export function matches({ matcher, event }: HookSpec, names: string[] | undefined): boolean {
   if (!names || !matcher || matcher === '*') return true;
   const alternatives = matcher.split(event === 'FileChanged' ? /\s*\|\s*/ : /\s*[|,]\s*/).filter(Boolean);
-  if (event === 'FileChanged' && names.some((name) => picomatch.isMatch(name, alternatives, { dot: true })))
+  if (event === 'FileChanged' && names.some(timeLimited(alternatives, picomatch(alternatives, { dot: true }))))
     return true;
   const isList = event === 'FileChanged' ? !/[\\^$]|\.[*+]/.test(matcher) : /^[\w\s|,-]+$/.test(matcher);
   return names.some((name) =>

@@ -2,6 +2,7 @@
 import { basename } from 'node:path';
 import picomatch from 'picomatch';
 import type { Rule } from '../../protocol/rules.ts';
+import { timeLimited } from '../globs.ts';
 
 const ENV_FILE = /^\.env(\..+)?$/i;
 const EXAMPLE = /[._-](example|sample|template|dist|defaults?)(\.|$)/i;
@@ -28,7 +29,7 @@ export function pathMatcher(
       .trim()
       .replace(/^(?!.*\/.)/, '**/')
       .replace(/^\.?\/|\/$/g, '') || '**';
-  return picomatch([glob, `${glob}/**`], { dot: true, nocase: restricts, nonegate: true });
+  return timeLimited([subject], picomatch([glob, `${glob}/**`], { dot: true, nocase: restricts, nonegate: true }));
 }
 
 /** The paths that the `Read` rules among these deny or ask rules cover. */

@@ -1,13 +1,11 @@
 // Which files grep and glob look at.
-import { runInNewContext } from 'node:vm';
 import picomatch from 'picomatch';
-import { MINUTE_MS, SECOND_MS } from '../../base/clock.ts';
+import { MINUTE_MS } from '../../base/clock.ts';
 import type { Turn } from '../engine.ts';
+import { withinLimit } from '../globs.ts';
 import { splitNul } from '../workspace/git.ts';
 import { noSuchFile, type Place, statOf } from './files.ts';
 import { ToolError } from './tool.ts';
-
-const MATCH_LIMIT_MS = 2 * SECOND_MS;
 
 export const SKIPS_IGNORED = 'Ignored files are skipped, as are those that may not be read.';
 
@@ -42,15 +40,7 @@ export function filesLike(pattern: string | undefined, place: Place, files: stri
   const matches = (name: string) => expressions.some((expression) => expression.test(name));
   const prefixLength = place.path === '.' ? 0 : place.path.length + 1;
   const startOf = pattern.includes('/') ? () => prefixLength : (file: string) => file.lastIndexOf('/') + 1;
-  return withinLimit(() => files.filter((file) => matches(file.slice(startOf(file)) || file))).sort();
-}
-
-/** A pattern with many stars can backtrack for hours, on the thread that every session shares. */
-function withinLimit(match: () => string[]): string[] {
-  try {
-    return runInNewContext('match()', { match }, { timeout: MATCH_LIMIT_MS });
-  } catch (error) {
-    if (Object(error).code !== 'ERR_SCRIPT_EXECUTION_TIMEOUT') throw error;
-    throw new ToolError('Matching that pattern took too long. Use a simpler one, or a smaller folder.');
-  }
+  const found = withinLimit(() => files.filter((file) => matches(file.slice(startOf(file)) || file)));
+  if (!found) throw new ToolError('Matching that pattern took too long. Use a simpler one, or a smaller folder.');
+  return found.sort();
 }
