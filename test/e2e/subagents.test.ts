@@ -119,6 +119,22 @@ describe.concurrent('subagents', () => {
     ]);
   });
 
+  test('a worktree’s background processes end with it, and its parent’s go on', async () => {
+    const serve = (command) => ({ calls: [call('bash', { command, background: true })] });
+    const script = steps(
+      serve('sleep 601'),
+      agents({ prompt: 'serving job', worktree: true }),
+      { calls: [call('process', {})] },
+      report,
+    );
+    const asked = await run('serve twice', {
+      'serve twice': script,
+      'serving job': steps(serve('sleep 602'), { text: 'Serving.' }),
+    });
+    const { answers } = await stack.api.press(await stack.api.press(asked, 'Allow'), 'Allow');
+    expect(answers.at(-1)).toContain('1 [Running] sleep 601\n2 [Stopped along with its subagent’s copy] sleep 602');
+  });
+
   test('a merge in the background is still reported after its parent has waited for a card', async () => {
     const ending = gate();
     const asked = await run('merge meanwhile', {

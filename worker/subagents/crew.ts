@@ -6,6 +6,7 @@ import { shorten } from '../../protocol/markdown.ts';
 import type { Turn } from '../engine.ts';
 import type { Parts } from '../extension.ts';
 import { State } from '../state.ts';
+import { backgroundOf } from '../tools/background.ts';
 import { RESULT_CHARS } from '../tools/tool.ts';
 import { childTurn, unreadMail } from './child-turn.ts';
 import { definitionNamed } from './definitions.ts';
@@ -75,7 +76,10 @@ export class Crew {
       if (!(error instanceof UserError) || error === this.#ending?.reason) throw error;
       report = `It did not finish: ${error.message}\n${lastWords()}`.trim();
     }
-    if (assignment.worktree) report += `\n\n${await this.#worktrees.applyBack(assignment.id, workspace)}`;
+    if (assignment.worktree) {
+      await backgroundOf(this.#parts).stopIn(parent, workspace);
+      report += `\n\n${await this.#worktrees.applyBack(assignment.id, workspace)}`;
+    }
     REPORT.set(parent, report, assignment.id);
     return report;
   }

@@ -32,6 +32,11 @@ export class BackgroundProcess {
     });
   }
 
+  /** That of the workspace that it runs in. */
+  get folder(): string {
+    return this.#shell.workspace.folder;
+  }
+
   async #run(options: RunOptions): Promise<string> {
     try {
       const watcher = this.#shell.watch(() => this.#news.emit('news'));

@@ -3,8 +3,9 @@ import { z } from 'zod';
 import { HOUR_MS, pause, SECOND_MS } from '../../base/clock.ts';
 import type { Redactor } from '../../base/redact.ts';
 import { rootOf, type Turn, type Visit } from '../engine.ts';
+import type { Parts } from '../extension.ts';
 import { State } from '../state.ts';
-import type { RunOptions } from '../workspace/workspace.ts';
+import type { RunOptions, Workspace } from '../workspace/workspace.ts';
 import { BackgroundProcess } from './background-process.ts';
 import { Shell } from './shell.ts';
 import { spill } from './spill.ts';
@@ -94,6 +95,12 @@ export class Background {
     return (await Promise.all(stopping)).length;
   }
 
+  /** For a subagent's copy that is about to be removed. Their output can still be read. */
+  async stopIn({ sessionId }: Visit, { folder }: Workspace): Promise<void> {
+    const inside = running(this.#sessions.get(sessionId)).filter((each) => each.folder === folder);
+    await Promise.all(inside.map((each) => each.stop('Stopped along with its subagent’s copy')));
+  }
+
   async end(sessionId: string): Promise<void> {
     const session = this.#sessions.get(sessionId);
     if (!session) return;
@@ -105,6 +112,14 @@ export class Background {
   async close(): Promise<void> {
     await Promise.all([...this.#sessions.keys()].map((sessionId) => this.end(sessionId)));
   }
+}
+
+const byWorker = new WeakMap<Parts, Background>();
+
+export function backgroundOf(parts: Parts): Background {
+  const background = byWorker.get(parts) ?? new Background();
+  byWorker.set(parts, background);
+  return background;
 }
 
 export const processTool = (redactor: Redactor, processes: Background) =>

@@ -1,7 +1,7 @@
 import { plural } from '../../protocol/markdown.ts';
 import { type Extension, noticeReport, type Parts } from '../extension.ts';
 import { ask } from './ask.ts';
-import { Background, processTool } from './background.ts';
+import { backgroundOf, processTool } from './background.ts';
 import { bash } from './bash.ts';
 import { edit } from './edit.ts';
 import { glob } from './glob.ts';
@@ -18,7 +18,7 @@ import { write } from './write.ts';
 
 export function builtInTools(parts: Parts): Extension {
   const { config, models, redactor } = parts;
-  const processes = new Background();
+  const processes = backgroundOf(parts);
   const tools: Tool[] = [
     ...[read(parts), grep, glob, edit, write, editCell],
     ...[bash(redactor, processes), processTool(redactor, processes)],

@@ -27,12 +27,12 @@ const THROUGH_TEE = [
 
 /** Commands can replace what is at the file's path, so it is read only through the handle that made it. */
 export class Shell {
+  readonly workspace: Turn['workspace'];
   readonly #path: string;
   readonly #file: FileHandle;
-  readonly #workspace: Turn['workspace'];
 
   private constructor(workspace: Turn['workspace'], path: string, file: FileHandle) {
-    this.#workspace = workspace;
+    this.workspace = workspace;
     this.#path = path;
     this.#file = file;
   }
@@ -45,7 +45,7 @@ export class Shell {
 
   run(command: string, timeoutMs: number, options: RunOptions = {}): Promise<Result> {
     const args = ['-c', THROUGH_TEE, 'bash', command, this.#path];
-    return this.#workspace.run({ file: 'bash', args, timeoutMs, maxBytes: RESULT_CHARS }, options);
+    return this.workspace.run({ file: 'bash', args, timeoutMs, maxBytes: RESULT_CHARS }, options);
   }
 
   /** Calls `listener` whenever it has printed more, until the watcher is closed. */
