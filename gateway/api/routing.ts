@@ -30,8 +30,13 @@ export type Need = Role | 'anyone';
 export const openTo = (need: Need) => ({ 'x-role': need, ...(need === 'anyone' && { security: [] }) });
 
 /** A transaction in the caller's name, so that the settings it changes are audited as theirs. */
-export const asCaller = <T>(context: Context, c: ApiRequest, body: (work: Work, caller: Caller) => Promise<T>) =>
-  transact(context, (work) => {
+export const asCaller = <T>(
+  context: Context,
+  c: ApiRequest,
+  body: (work: Work, caller: Caller) => Promise<T>,
+  run = transact,
+) =>
+  run(context, (work) => {
     work.actor = c.var.caller.person;
     return body(work, c.var.caller);
   });

@@ -19,20 +19,10 @@ import { maySee } from '../sessions/visibility.ts';
 import type { Work } from '../sessions/work.ts';
 import { bearerOf, hashToken } from '../tokens.ts';
 import { transcriptItems } from '../trace/transcript.ts';
+import { fail } from './errors.ts';
 import { DOWNLOAD, noSuchFile, sendFile } from './files.ts';
 import { oldestFirst, pageThrough } from './paging.ts';
-import {
-  type ApiRequest,
-  asCaller,
-  byId,
-  errors,
-  fail,
-  json,
-  jsonBody,
-  newRouter,
-  noContent,
-  openTo,
-} from './routing.ts';
+import { type ApiRequest, asCaller, byId, errors, json, jsonBody, newRouter, noContent, openTo } from './routing.ts';
 import { lockSessionFor, readSession, summaryOf } from './session-access.ts';
 import { BACKWARDS, pageOfLog } from './session-log.ts';
 

@@ -5,25 +5,16 @@ import { NewWorker, Worker, WorkerChange, WorkerCredentials } from '../../protoc
 import { baseUrlOf } from '../access/browser.ts';
 import type { Caller } from '../access/caller.ts';
 import type { Context } from '../context.ts';
+import { transactGivingWay } from '../link/give-way.ts';
 import { changeWorker, revokeWorker, rotateToken } from '../link/manage.ts';
 import { enrolWorker, localWorkerId, statusOf } from '../link/presence.ts';
 import { fleetOf, isOpenTo, type Loaded } from '../link/routing.ts';
 import { identitiesOf, roleOf } from '../people/accounts.ts';
 import { reposOpenTo } from '../sessions/repos.ts';
 import type { Work } from '../sessions/work.ts';
+import { fail } from './errors.ts';
 import { oldestFirst, pageThrough } from './paging.ts';
-import {
-  type ApiRequest,
-  asCaller,
-  byId,
-  errors,
-  fail,
-  json,
-  jsonBody,
-  newRouter,
-  noContent,
-  openTo,
-} from './routing.ts';
+import { type ApiRequest, asCaller, byId, errors, json, jsonBody, newRouter, noContent, openTo } from './routing.ts';
 
 const oneWorker = { 200: json(Worker, 'The worker'), ...errors };
 const credentials = json(WorkerCredentials, 'Its token and the command that joins with it, shown only this once');
@@ -146,6 +137,8 @@ export function workerRoutes(context: Context) {
   }
   const changed = (c: ApiRequest, id: string, settings: WorkerSettings) =>
     asCaller(context, c, (work) => apply(work, id, settings).then(() => find(work, id)));
+  const cuttingLink = <T>(c: ApiRequest, body: (work: Work) => Promise<T>) =>
+    asCaller(context, c, body, transactGivingWay);
 
   return newRouter()
     .openapi(list, async (c) => {
@@ -167,7 +160,7 @@ export function workerRoutes(context: Context) {
     .openapi(undrain, async (c) => c.json(await changed(c, c.req.valid('param').id, { draining: false }), 200))
     .openapi(rotate, async (c) => {
       const { id } = c.req.valid('param');
-      const token = await asCaller(context, c, async (work) => {
+      const token = await cuttingLink(c, async (work) => {
         const worker = await findWorker(work.tx, id);
         if (worker?.gatewayId && id === localWorkerId(worker.gatewayId))
           fail(409, 'This worker runs inside its gateway, and gets a new token at every start. Restart that instead.');
@@ -177,7 +170,7 @@ export function workerRoutes(context: Context) {
     })
     .openapi(revoke, async (c) => {
       const { id } = c.req.valid('param');
-      if (!(await asCaller(context, c, (work) => revokeWorker(work, id)))) noSuchWorker(id);
+      if (!(await cuttingLink(c, (work) => revokeWorker(work, id)))) noSuchWorker(id);
       return c.body(null, 204);
     });
 }

@@ -10,6 +10,7 @@ function audit(work: Work, workerId: string, to: unknown): void {
   if (work.actor) work.audit({ action: 'changed', person: work.actor, detail: { worker: workerId, to } });
 }
 
+/** Locks all of the worker's sessions, so its transaction has to give way. */
 async function cutLink(work: Work, workerId: string): Promise<void> {
   work.signal({ type: 'relinked', workerId, linkId: null });
   work.context.links.get(workerId)?.retire();
