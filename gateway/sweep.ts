@@ -5,6 +5,7 @@ import { pruneInbox } from '../db/queries/inbox.ts';
 import { pruneOutbox } from '../db/queries/outbox.ts';
 import { anyQueuedOrRunning, awaitedWorkers, claimExpired, claimUnexplained } from '../db/queries/queue.ts';
 import type { Context } from './context.ts';
+import { dropStandIns, unfollowIdle } from './housekeeping/leftovers.ts';
 import { shelveIdle } from './housekeeping/shelving.ts';
 import { timingsOf } from './link/config.ts';
 import { lapse } from './link/departure.ts';
@@ -57,10 +58,13 @@ async function shelve(context: Context): Promise<void> {
     await pause(BETWEEN_SHELVINGS_MS, closing);
 }
 
-async function prune({ db, config, closing }: Context): Promise<void> {
+async function prune(context: Context): Promise<void> {
+  const { db, config, closing } = context;
   const { keepFilesDays, keepSessionsDays } = config;
   await db.query((tx) => pruneInbox(tx, KEEP_DELIVERED_MS));
   await db.query((tx) => pruneOutbox(tx, KEEP_DELIVERED_MS));
+  await transact(context, dropStandIns);
+  await transact(context, unfollowIdle);
   if (keepFilesDays) await db.query((tx) => pruneFiles(tx, keepFilesDays * DAY_MS));
   while (
     keepSessionsDays &&

@@ -50,6 +50,24 @@ export async function deleteSession(tx: Tx, id: string, ownConversation: string)
   await tx.delete(sessions).where(eq(sessions.id, id));
 }
 
+/** Old sessions that never had a turn, whose conversations begin with `prefix`. */
+export function spentStandIns(tx: Tx, prefix: string, ageMs: number) {
+  return tx
+    .select({ id: sessions.id, conversationId: sessions.conversationId })
+    .from(sessions)
+    .where(and(like(sessions.conversationId, `${prefix}%`), eq(sessions.turn, 0), restedFor(ageMs)))
+    .for('update', { skipLocked: true });
+}
+
+/** Those of these that still exist, and have not been at rest for so long. */
+export async function sessionsInUse(tx: Tx, ids: string[], idleMs: number): Promise<Set<string>> {
+  const rows = await tx
+    .select({ id: sessions.id })
+    .from(sessions)
+    .where(and(inArray(sessions.id, ids), sql`not (${atRest} and ${restedFor(idleMs)})`));
+  return new Set(rows.map(({ id }) => id));
+}
+
 /** Leaves nothing of a conversation that served one request. */
 export async function forgetConversation(tx: Tx, id: string): Promise<void> {
   await tx.delete(outbox).where(eq(outbox.conversationId, id));

@@ -1,6 +1,9 @@
 import { sql } from 'drizzle-orm';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { dial, startBareGateway } from '../../../test/support/bare-gateway.ts';
+import { FOLLOWED } from '../../forges/following.ts';
+import { dropStandIns, STAND_IN, unfollowIdle } from '../../housekeeping/leftovers.ts';
+import { transact } from '../../sessions/transact.ts';
 
 let gateway;
 beforeAll(async () => {
@@ -41,4 +44,37 @@ test('an answer that comes on a later link still arrives, a malformed one is ref
   const status = gateway.api.status('GET', 'mcp');
   await report({ items: 'none' });
   expect([await status, await leftOver()]).toEqual([502, 0]);
+});
+
+test('the sweep drops a stand-in that got no answer, and the pull requests of sessions that are idle or gone', async () => {
+  const { api, context, url } = gateway;
+  const idleFor = (days) =>
+    context.db.query((tx) => tx.execute(sql`update sessions set status_at = now() - ${`${days} days`}::interval`));
+  const sweep = () =>
+    transact(context, async (work) => {
+      await dropStandIns(work);
+      await unfollowIdle(work);
+      return [...(await FOLLOWED.all(work)).values()].map(({ sessionId }) => sessionId);
+    });
+  const worker = await api.json('POST', 'workers', { name: 'silent' });
+  const link = await dial(url, worker.token, { repo: 'other' });
+  await link.next('welcome');
+  const { id } = await api.json('POST', 'sessions', {});
+  await transact(context, async (work) => {
+    for (const sessionId of [id, 'ses_gone']) {
+      const pull = { forge: 'github', number: 1, url: `https://example.com/${sessionId}`, branch: 'b', author: 'a' };
+      await FOLLOWED.set(work, pull.url, { ...pull, sessionId });
+    }
+  });
+  const asked = api.status('GET', `skills?worker=${worker.id}`);
+  const errand = await link.next('errand');
+  const exists = (sessionId) => transact(context, async (work) => Boolean(await work.session(sessionId)));
+
+  expect([await sweep(), await exists(errand.sessionId)]).toEqual([[id], true]);
+  await idleFor(89);
+  expect([await sweep(), await exists(errand.sessionId), await exists(id)]).toEqual([[id], false, true]);
+  await idleFor(91);
+  expect(await sweep()).toEqual([]);
+  context.signals.emit({ type: 'posted', conversationId: STAND_IN + errand.sessionId });
+  await asked;
 });

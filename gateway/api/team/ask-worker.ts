@@ -6,10 +6,10 @@ import { deleteSession } from '../../../db/queries/housekeeping.ts';
 import { messagesAfter } from '../../../db/queries/outbox.ts';
 import type { WorkerChoice } from '../../../protocol/api/team/extensions.ts';
 import { lastEvent } from '../../../protocol/events.ts';
-import { conversationId as conversationOf, newId } from '../../../protocol/ids.ts';
+import { newId } from '../../../protocol/ids.ts';
 import type { Person } from '../../../protocol/policy.ts';
 import type { Context } from '../../context.ts';
-import { API_PLATFORM } from '../../identity.ts';
+import { STAND_IN } from '../../housekeeping/leftovers.ts';
 import { sendErrand } from '../../link/errands.ts';
 import { workersInService } from '../../link/presence.ts';
 import { reposOpenTo } from '../../sessions/repos.ts';
@@ -34,7 +34,7 @@ export async function askWorker<Asked extends Question>(
   prepare: (work: Work) => Promise<Asked>,
 ): Promise<{ question: Asked; value: unknown }> {
   const id = newId('ses');
-  const conversationId = conversationOf(API_PLATFORM, id);
+  const conversationId = STAND_IN + id;
   const question = await asCaller(context, c, async (work, { person }) => {
     const question = await prepare(work);
     if (question.worker && !(await workersInService(work.tx)).some((each) => each.id === question.worker))
@@ -49,6 +49,7 @@ export async function askWorker<Asked extends Question>(
     return question;
   }).catch(refuseWith(400));
 
+  // If this gives up, the stand-in stays for a late answer to take effect, and a sweep removes it.
   await untilAnswered(context, conversationId);
   const { messages, log } = await context.db.transaction(async (tx) => {
     const answer = { ...(await messagesAfter(tx, conversationId, 0)), log: await readEventPage(tx, id, 0) };
