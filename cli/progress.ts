@@ -1,5 +1,5 @@
 import { spinner } from '@clack/prompts';
-import { INTERRUPTED } from './chat/terminal.ts';
+import { INTERRUPTED } from './exit-codes.ts';
 
 /** Shows a spinner and the time so far, if there is a terminal. */
 export async function withProgress<Result>(doing: string, work: () => Promise<Result>): Promise<Result> {

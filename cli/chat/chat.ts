@@ -1,11 +1,12 @@
 // `patchbay chat`: a terminal as one more chat surface of a running gateway.
 import { codeOf, UserError } from '../../base/log.ts';
 import { findGateway } from '../api-client.ts';
+import { INTERRUPTED } from '../exit-codes.ts';
 import { homePath } from '../home.ts';
 import { commandLine } from '../invocation.ts';
 import { ChatClient, type ChatResult } from './client.ts';
 import { readStdin } from './stdin.ts';
-import { INTERRUPTED, Terminal } from './terminal.ts';
+import { Terminal } from './terminal.ts';
 
 export interface ChatOptions {
   print?: string;

@@ -4,12 +4,12 @@ import type { Button } from '../../protocol/chat.ts';
 import type { StoredFile } from '../../protocol/files.ts';
 import { inlineCode, literal } from '../../protocol/markdown.ts';
 import { Refusal } from '../api-client.ts';
+import { INTERRUPTED } from '../exit-codes.ts';
 import type { ChatClient, ChatResult } from './client.ts';
 import { saveFile } from './downloads.ts';
 import { Keyboard } from './keyboard.ts';
 import { harmless, Screen } from './screen.ts';
 
-export const INTERRUPTED = 130;
 /** Under npm, one Ctrl-C arrives twice: from the terminal, and passed on by npm. */
 const SAME_INTERRUPT_MS = 200;
 

@@ -2,9 +2,9 @@
 import { cancel, confirm, isCancel, log, password, select, text } from '@clack/prompts';
 import stringWidth from 'string-width';
 import { UserError } from '../../base/log.ts';
-import { INTERRUPTED } from '../chat/terminal.ts';
 import { tidy } from '../config.ts';
 import { type Check, type Finding, hasFailed, runChecks, type Setup } from '../doctor/check.ts';
+import { INTERRUPTED } from '../exit-codes.ts';
 import { withProgress } from '../progress.ts';
 import { type Draft, holdsPassword, type Values } from './draft.ts';
 
