@@ -278,6 +278,20 @@ describe.concurrent('shipping', () => {
     expect(git(remotes.plain, 'rev-list', `${thread.branch}..main`)).toBe('');
   });
 
+  test('a push after undoing a pushed commit says so, and its advice works', async () => {
+    const thread = await edited('plain', 'Think again', [bash('git revert --no-edit HEAD'), { text: 'Reverted.' }]);
+    await thread.tell('/push', 'Pushed');
+    await thread.tell('/undo', 'Undid “/push”');
+    await thread.tell('/undo', 'Undid “Think again”');
+    await thread.tell('/push', 'commits that were undone here');
+    await thread.tell('/sync', 'Merged in');
+    thread.say('Revert them');
+    thread.click(await seesCard(thread, 'git revert', 'Allow'), 'Allow');
+    await sees(thread, 'Reverted.');
+    thread.say('/push');
+    await until(() => git(remotes.plain, 'show', `${thread.branch}:a.txt`) === 'one');
+  });
+
   test('/diff after /sync leaves out what the base gained, though the local repo has not pulled it', async () => {
     const thread = await edited('lab', 'Stay current');
     const other = cloneOf(remotes.lab);

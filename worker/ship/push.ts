@@ -2,6 +2,7 @@
 import { isAbsolute } from 'node:path';
 import { linkToPull, nameOfPull, requestNoun } from '../../protocol/forges.ts';
 import { inlineCode, literal, plural } from '../../protocol/markdown.ts';
+import { present } from '../checkpoints/head.ts';
 import { type Destination, destinationOf, localRepo } from './destination.ts';
 import { connect, FORGE_NAMES, tokenSetting } from './forge.ts';
 import { factsOf, type Plan, type Shipment } from './shipment.ts';
@@ -32,10 +33,18 @@ async function routeTo(shipment: Shipment, to: Destination, verb: string): Promi
   const files = await shipment.load(base && tips.get(base), known);
   const tip = tips.get(branch);
   if (!shipment.commit || (files.length === 0 && !tip)) throw shipment.nothingTo(verb);
-  if (tip && !(await outbound.holds(shipment.commit, tip)))
+  if (tip && !(await outbound.holds(shipment.commit, tip))) {
+    const wasHere = (await present(await request.turn.workspace.git(), [tip])).length > 0;
+    const [which, next] = wasHere
+      ? [
+          'were undone here',
+          '/sync brings them back. If they should go, ask me to revert them after that, and push again.',
+        ]
+      : ['I do not have here', '/sync takes them in.'];
     throw trouble(
-      `${inlineCode(branch)} has commits at ${inlineCode(to.label)} that I do not have here, and I never force a push. /sync takes them in.`,
+      `${inlineCode(branch)} at ${inlineCode(to.label)} has commits that ${which}, and I never force a push. ${next}`,
     );
+  }
   const secrets = await outbound.secretsIn(shipment.commit, known, shipment.denies);
   if (secrets.length > 0)
     throw trouble(
