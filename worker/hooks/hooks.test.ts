@@ -2,7 +2,9 @@ import { setFlagsFromString } from 'node:v8';
 import { runInNewContext } from 'node:vm';
 import fc from 'fast-check';
 import { expect, onTestFinished, test } from 'vitest';
+import { Ask } from '../../protocol/ask.ts';
 import { serveOnLoopback } from '../../test/support/loopback.ts';
+import { beforeCall } from './calls.ts';
 import { HOOK_SETTINGS, parseHooks } from './config.ts';
 import { execute, pinScripts } from './execute.ts';
 import { matches } from './find.ts';
@@ -91,4 +93,13 @@ test('an HTTP hook that never answers times out, also if memory is collected mea
   const visit = { policy: {}, workspace: { mirror: { repo: {} } } };
   const hook = { event: 'Stop', type: 'http', url: silent.url, timeout: 0.3 };
   expect(await execute(visit, hook, {}, new AbortController().signal)).toEqual({ failure: 'it took over 0.3 s' });
+});
+
+test('a hook’s card for a very long input is cut to fit, and says so', async () => {
+  const runner = { hooksFor: async () => [{}], run: async () => ({ decision: 'ask', reason: 'why '.repeat(1000) }) };
+  const call = { id: 'call_1', name: 'bash', input: { command: 'a'.repeat(5_000_000) } };
+  const { question } = await beforeCall(runner, { log: [], policy: {} }, call, { kind: 'shell', ...call.input });
+  expect(Ask.safeParse({ kind: 'tool', callId: call.id, ...question }).error).toBeUndefined();
+  expect(question.detail.text.length).toBeLessThan(1_000_000);
+  expect(question.notes.at(-1)).toContain('too long to show whole');
 });
