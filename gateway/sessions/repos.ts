@@ -35,5 +35,5 @@ export async function reposFor(session: Session, person: Pick<Person, 'id'>): Pr
   if (settled) return [settled];
   const open = await reposOpenTo(work, person);
   // With none open to them, any will do to be refused on.
-  return open.length > 0 ? open : (await knownRepos(work)).slice(0, 1);
+  return open.length > 0 ? open : reposOf(await workersOf(work)).slice(0, 1);
 }
