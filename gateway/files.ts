@@ -8,9 +8,11 @@ export async function storeFile(
   sessionId: string,
   about: Omit<StoredFile, 'id' | 'bytes'>,
   content: Buffer,
+  uploadedBy?: string,
 ): Promise<StoredFile> {
   const id = newId('blob');
-  for (const [part, data] of partsOf(content).entries()) await writeBlobPart(tx, sessionId, { id, part }, data);
+  for (const [part, data] of partsOf(content).entries())
+    await writeBlobPart(tx, sessionId, { id, part }, data, uploadedBy);
   return { ...about, id, bytes: content.length };
 }
 

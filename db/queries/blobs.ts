@@ -7,8 +7,14 @@ export interface BlobPart {
   part: number;
 }
 
-export async function writeBlobPart(tx: Tx, sessionId: string, { id, part }: BlobPart, data: Buffer): Promise<void> {
-  await tx.insert(blobs).values({ id, part, sessionId, data }).onConflictDoNothing();
+export async function writeBlobPart(
+  tx: Tx,
+  sessionId: string,
+  { id, part }: BlobPart,
+  data: Buffer,
+  uploadedBy?: string,
+): Promise<void> {
+  await tx.insert(blobs).values({ id, part, sessionId, data, uploadedBy }).onConflictDoNothing();
 }
 
 /** With `sessionId`, only a blob of that session is found. */

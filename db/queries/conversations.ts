@@ -3,10 +3,11 @@ import type { Tx } from '../database.ts';
 import { placeholders, prepared } from '../prepared.ts';
 import { approvals, conversations, inbox, jobs, outbox, sessions } from '../schema.ts';
 import { type Claim, hasNotPassedOn } from './leases.ts';
+import { lockName } from './locks.ts';
 
 /** Stands in for the row lock of a conversation that has no row yet. Held until the transaction ends. */
 export async function lockConversationName(tx: Tx, id: string): Promise<void> {
-  await tx.execute(sql`select pg_advisory_xact_lock(hashtextextended(${id}, 0))`);
+  await lockName(tx, id);
 }
 
 const upsert = prepared((tx) =>

@@ -11,6 +11,7 @@ import { readBlobPart, writeBlobPart } from './blobs.ts';
 import { insertEvent, readEventPage } from './events.ts';
 import { copySession } from './forks.ts';
 import { claimIdle, pruneFiles, pruneSessions } from './housekeeping.ts';
+import { lockUploadsOf } from './session-files.ts';
 
 const targets = {
   embedded: async () => ({ folder: join(scratchFolder('db'), 'data') }),
@@ -74,7 +75,9 @@ describe.each(Object.keys(targets))('on an %s database', (kind) => {
   test('a fork owns the blobs that its log names', async () => {
     const origin = await addSession();
     const forkId = await db.transaction((tx) => addRow(tx, 'done'));
-    await db.transaction((tx) => copySession(tx, origin.id, forkId));
+    await db.query((tx) => writeBlobPart(tx, origin.id, { id: newId('blob'), part: 0 }, Buffer.alloc(7), 'api:a'));
+    await db.transaction((tx) => copySession(tx, origin.id, forkId, 'api:b'));
+    expect(await db.transaction((tx) => lockUploadsOf(tx, 'api:b', 1))).toBe(7);
     const [{ value }] = await db.query((tx) => readEventPage(tx, forkId, 0));
     expect(await has(value.packs[0].id, forkId)).toBe(true);
   });

@@ -1,6 +1,7 @@
-import { and, asc, eq, sql } from 'drizzle-orm';
+import { and, asc, eq } from 'drizzle-orm';
 import type { Tx } from '../database.ts';
 import { settings } from '../schema.ts';
+import { lockName } from './locks.ts';
 
 export function readSettings(tx: Tx, kind: string): Promise<{ name: string; value: unknown }[]> {
   return tx
@@ -12,7 +13,7 @@ export function readSettings(tx: Tx, kind: string): Promise<{ name: string; valu
 
 /** Held until the transaction ends, so that two changes to one kind do not overwrite each other. */
 export async function lockSettings(tx: Tx, kind: string): Promise<void> {
-  await tx.execute(sql`select pg_advisory_xact_lock(hashtextextended(${`settings:${kind}`}, 0))`);
+  await lockName(tx, `settings:${kind}`);
 }
 
 /** An undefined value removes the setting. */

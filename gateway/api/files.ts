@@ -1,6 +1,8 @@
 import { Readable } from 'node:stream';
 import { createRoute } from '@hono/zod-openapi';
 import { z } from 'zod';
+import { RateLimit } from '../../adapters/rate-limit.ts';
+import { MINUTE_MS } from '../../base/clock.ts';
 import { findBlob } from '../../db/queries/session-files.ts';
 import { findSession } from '../../db/queries/session-list.ts';
 import { lineOfText } from '../../protocol/api/shared.ts';
@@ -8,10 +10,13 @@ import { StoredFile } from '../../protocol/files.ts';
 import { LIMITS } from '../../protocol/limits.ts';
 import type { Context } from '../context.ts';
 import { readParts, storeFile } from '../files.ts';
+import { obstacleToUpload } from '../uploads.ts';
 import { lookUp } from '../sessions/look-up.ts';
 import { maySee } from '../sessions/visibility.ts';
 import { type ApiRequest, asCaller, BYTES, byId, errors, fail, json, newRouter, openTo } from './routing.ts';
 import { readSession } from './session-access.ts';
+
+const UPLOADS_PER_MINUTE = 120;
 
 /** By how they begin. A browser can run none of these. */
 const PICTURES = Object.entries({
@@ -67,8 +72,10 @@ export async function sendFile(c: ApiRequest, { db }: Context, id: string, name 
   return sendDownload(c, readParts(db, id), mediaType, name);
 }
 
-export const fileRoutes = (context: Context) =>
-  newRouter()
+export function fileRoutes(context: Context) {
+  const uploads = new RateLimit({ calls: UPLOADS_PER_MINUTE, perMs: MINUTE_MS });
+
+  return newRouter()
     .openapi(download, async (c) => {
       const { id } = c.req.valid('param');
       await lookUp(context, async (work) => {
@@ -85,10 +92,15 @@ export const fileRoutes = (context: Context) =>
         ?.match(/^[\w.+-]{1,20}\/[\w.+-]{1,79}/)?.[0]
         .toLowerCase();
       const content = Buffer.from(await c.req.arrayBuffer());
+      if (!uploads.admits(c.var.caller.person.id))
+        fail(429, `You can upload ${UPLOADS_PER_MINUTE} files a minute. Wait, then send ${name} again.`);
       const file = await asCaller(context, c, async (work, { person }) => {
         const { id } = await readSession(work, person, c.req.valid('param').id);
         if (content.length === 0) fail(400, `${name} is empty. Send the file’s bytes as the body.`);
-        return storeFile(work.tx, id, { name, mediaType: mediaType ?? 'application/octet-stream' }, content);
+        const obstacle = await obstacleToUpload(work, person, content.length);
+        if (obstacle) fail(413, obstacle);
+        return storeFile(work.tx, id, { name, mediaType: mediaType ?? 'application/octet-stream' }, content, person.id);
       });
       return c.json(file, 201);
     });
+}

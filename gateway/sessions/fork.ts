@@ -5,6 +5,7 @@ import { BUNDLE_KEY, Bundle, FORKED_FROM_KEY } from '../../protocol/checkpoints.
 import { isActive } from '../../protocol/events.ts';
 import { literal } from '../../protocol/markdown.ts';
 import { dropReplacedPacks, unchangedSession } from '../housekeeping/bundles.ts';
+import { obstacleToUpload } from '../uploads.ts';
 import { retitle } from './search-index.ts';
 import { openThread } from './threads.ts';
 import { titleOf } from './turns.ts';
@@ -22,6 +23,8 @@ export async function finishFork(work: Work, errand: ErrandRow, value: unknown):
   const say = (markdown: string) => work.post(conversationId, { kind: 'notice', markdown });
   const origin = await unchangedSession(work, errand);
   if (!origin) return say('This session moved on while I was copying it. Send /fork again.');
+  const obstacle = await obstacleToUpload(work, frame.policy.principal);
+  if (obstacle) return say(literal(obstacle));
   const bundle = Bundle.safeParse(value).data;
   if (bundle) await dropReplacedPacks(origin, bundle);
   if (bundle) origin.append({ type: 'state', key: BUNDLE_KEY, value: bundle });
@@ -38,7 +41,7 @@ export async function finishFork(work: Work, errand: ErrandRow, value: unknown):
     takesOver: true,
     settings: { repo, model, mode, allowRules },
   });
-  await copySession(work.tx, id, fork.row.id);
+  await copySession(work.tx, id, fork.row.id, frame.policy.principal.id);
   await retitle(fork, title);
   Object.assign(fork.row, { workerId, verbose, turn, lastSeq: frame.lastSeq, principal: frame.policy.principal });
   fork.setStatus('done');
