@@ -8,7 +8,7 @@ import { startBareGateway } from '../test/support/bare-gateway.ts';
 import { createPostgresDatabase, hasPostgres } from '../test/support/postgres.ts';
 import { until } from '../test/support/until.ts';
 import { runBot } from './bot.ts';
-import { previewSlot } from './outbox/deliver.ts';
+import { previewSlot } from './outbox/preview-slot.ts';
 import { transact } from './sessions/transact.ts';
 
 test.runIf(hasPostgres)('a gateway that wakes after its bot’s lease ran out shows nothing more', async () => {

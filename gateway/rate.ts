@@ -4,10 +4,3 @@ import { LIMITS } from '../protocol/limits.ts';
 
 /** For wrong tokens, by address. Past it, right ones wait too, or guessing could go on unhindered. */
 export const failureLimit = () => new RateLimit({ calls: LIMITS.failedRequestsPerMinute, perMs: MINUTE_MS });
-
-/** Counts one more, unless that would be over the limit. */
-export function admits(limit: RateLimit, key: string): boolean {
-  if (limit.room(key) <= 0) return false;
-  limit.book(key);
-  return true;
-}

@@ -10,9 +10,9 @@ import { StoredFile } from '../../protocol/files.ts';
 import { LIMITS } from '../../protocol/limits.ts';
 import type { Context } from '../context.ts';
 import { readParts, storeFile } from '../files.ts';
-import { obstacleToUpload } from '../uploads.ts';
 import { lookUp } from '../sessions/look-up.ts';
 import { maySee } from '../sessions/visibility.ts';
+import { obstacleToUpload } from '../uploads.ts';
 import { type ApiRequest, asCaller, BYTES, byId, errors, fail, json, newRouter, openTo } from './routing.ts';
 import { readSession } from './session-access.ts';
 
