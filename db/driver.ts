@@ -1,3 +1,6 @@
+/** The name by which PostgreSQL lists a serving gateway's connections. */
+export const GATEWAY_APPLICATION = 'patchbay gateway';
+
 /** Runs one statement. Rows are arrays, with booleans and small integers parsed and all else left as text. */
 export type Run = (statement: string, params: unknown[]) => Promise<unknown[][]>;
 

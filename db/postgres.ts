@@ -2,7 +2,7 @@ import postgres from 'postgres';
 import { backoffMs } from '../base/backoff.ts';
 import { formatDuration, pause, SECOND_MS } from '../base/clock.ts';
 import { codeOf, type Logger, messageOf, UserError } from '../base/log.ts';
-import type { Driver, Run } from './driver.ts';
+import { type Driver, GATEWAY_APPLICATION, type Run } from './driver.ts';
 import { type Connect, Listener } from './listener.ts';
 
 const TIMESTAMPTZ = 1184;
@@ -12,11 +12,10 @@ const NOT_YET = /^(E[A-Z]+|EAI_AGAIN|CONNECT_TIMEOUT|CONNECTION_CLOSED|57P0[123]
 
 /** How long a frozen gateway can keep a session locked. */
 const FROZEN_MS = 6 * SECOND_MS;
-const GATEWAY = 'patchbay gateway';
 /** The server's settings are in milliseconds, and the client's in seconds. */
 const DEADLINES = {
   connection: {
-    application_name: GATEWAY,
+    application_name: GATEWAY_APPLICATION,
     idle_in_transaction_session_timeout: FROZEN_MS,
   },
   // Only an overload fills the queue, and work that is turned away there comes back as more.
@@ -25,7 +24,7 @@ const DEADLINES = {
 };
 /** The server does not count a gateway as idle if it froze in the middle of a statement. */
 const EVICT_FROZEN = `select pg_terminate_backend(pid) from pg_stat_activity
-  where application_name = '${GATEWAY}' and datname = current_database() and xact_start is not null
+  where application_name = '${GATEWAY_APPLICATION}' and datname = current_database() and xact_start is not null
     and wait_event_type = 'Client' and state_change < now() - interval '${FROZEN_MS} ms'`;
 
 interface Serving {

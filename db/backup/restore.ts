@@ -4,6 +4,7 @@ import { and, eq, getTableName, inArray, sql } from 'drizzle-orm';
 import { UserError } from '../../base/log.ts';
 import type { Person } from '../../protocol/policy.ts';
 import type { Database, Tx } from '../database.ts';
+import { GATEWAY_APPLICATION } from '../driver.ts';
 import { knownMigrations } from '../migrate.ts';
 import { appendAudit } from '../queries/audit.ts';
 import { audit, errands, sessions, settings } from '../schema.ts';
@@ -91,7 +92,7 @@ async function load(tx: Tx, { header, open }: Backup, auditTable: string, givenI
 
 async function checkUnused(tx: Tx): Promise<void> {
   const others = sql`select count(*) from pg_stat_activity
-    where datname = current_database() and application_name = 'patchbay gateway'`;
+    where datname = current_database() and application_name = ${GATEWAY_APPLICATION}::text`;
   if ((await numberFrom(tx, others)) > 0)
     throw new UserError('A gateway is using the database. Stop every gateway and worker first.');
 }
