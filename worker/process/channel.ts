@@ -4,13 +4,11 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { dropFirstWord } from '../../base/redact.ts';
 import { formatBytes } from '../../protocol/files.ts';
-import type { Launch } from '../workspace/workspace.ts';
-import { withWatcher } from './session.ts';
+import type { Launch } from '../sandbox/backend.ts';
+import { closePipesSoon, KILL_AFTER_MS, withWatcher } from './session.ts';
 
 export const MESSAGE_BYTES = 16 * 1024 * 1024;
 export const TOO_LARGE = `It sent a message of over ${formatBytes(MESSAGE_BYTES)}`;
-const KILL_AFTER_MS = 1500;
-const DRAIN_MS = 200;
 const STDERR_CHARS = 600;
 
 export interface Channel {
@@ -33,8 +31,7 @@ export function processChannel({ file, args, cwd, env, release }: Launch, { onMe
   });
   const kill = () => {
     child.stdio[3]?.destroy();
-    // A child that left the session can keep the pipes open for ever.
-    setTimeout(() => child.stdio.forEach((stream) => void stream?.destroy()), DRAIN_MS).unref();
+    closePipesSoon(child).unref();
   };
   let line = '';
   let stderr = '';

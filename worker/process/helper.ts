@@ -3,11 +3,7 @@
 import { spawn } from 'node:child_process';
 import type { Readable } from 'node:stream';
 import type { Captured, Command, Exit, Ready, Request, Response } from './messages.ts';
-import { listProcesses, signalSession, withWatcher } from './session.ts';
-
-const KILL_AFTER_MS = 1500;
-/** A child that left the session can keep the pipes open for ever. */
-const DRAIN_MS = 200;
+import { closePipesSoon, KILL_AFTER_MS, listProcesses, signalSession, withWatcher } from './session.ts';
 
 const stoppers = new Map<number, () => void>();
 const respond = (response: Response | Ready) => void (process.connected && process.send?.(response));
@@ -60,7 +56,7 @@ function run(id: number, { file, args, cwd, env, input, timeoutMs, maxBytes, rea
   let cutShort: Exit['cutShort'];
   const kill = () => {
     signalSession(pid, older, 'SIGKILL');
-    timers.push(setTimeout(() => child.stdio.forEach((stream) => void stream?.destroy()), DRAIN_MS));
+    timers.push(closePipesSoon(child));
   };
   const end = (reason?: Exit['cutShort']) => {
     cutShort ??= reason;

@@ -1,7 +1,12 @@
 // `timeout`, `set -m` and the like give their children process groups of their own, but leave them in the session.
+import type { ChildProcess } from 'node:child_process';
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 
 const HAS_PROC = existsSync('/proc/self/stat');
+
+/** How long a program has to end by itself, once it is asked to. */
+export const KILL_AFTER_MS = 1500;
+const DRAIN_MS = 200;
 
 const WATCHER =
   'ulimit -c 0; ( trap "" TERM HUP; (read _ <&3; pkill -9 -s $$; kill -9 0) >/dev/null 2>&1 & ); exec "$@" 3<&-';
@@ -11,6 +16,11 @@ const WATCHER =
  * holds. However that dies, even by kill -9, the pipe closes and the watcher kills its session, so nothing is left over.
  */
 export const withWatcher = (file: string, args: readonly string[]) => ['-c', WATCHER, 'patchbay', file, ...args];
+
+/** For after a kill. A child that left the session could otherwise keep the pipes open for ever. */
+export function closePipesSoon({ stdio }: ChildProcess): NodeJS.Timeout {
+  return setTimeout(() => stdio.forEach((stream) => void stream?.destroy()), DRAIN_MS);
+}
 
 /** Every process there is, where the system lists them as Linux does. */
 export const listProcesses = () => (HAS_PROC ? readdirSync('/proc').map(Number).filter(Boolean) : []);

@@ -6,6 +6,9 @@ import type { Target } from './hosts.ts';
 
 export type Start = Pick<Command, 'file' | 'args' | 'cwd' | 'env'>;
 
+/** Call `release` once the program has ended. */
+export type Launch = Start & { release(): void };
+
 /** All paths are real ones. */
 export interface Cell {
   host: HostView;
