@@ -1,8 +1,10 @@
 // One reply from the model: streamed to the chat, retried if that can help, and recorded only when whole.
+import { z } from 'zod';
 import { MINUTE_MS, SECOND_MS } from '../../base/clock.ts';
 import { type Block, callsOf, type EventOf, textOf } from '../../protocol/events.ts';
 import { newId } from '../../protocol/ids.ts';
 import { inlineCode } from '../../protocol/markdown.ts';
+import { fromJson } from '../../protocol/settings.ts';
 import { type Message, transcriptOf } from '../../protocol/transcript.ts';
 import type { Turn } from '../engine.ts';
 import { imagesFor } from '../models/images.ts';
@@ -13,6 +15,8 @@ import { warnOnce } from '../state.ts';
 const LIMIT_MS = 30 * MINUTE_MS;
 const ALONE = { tries: 6, retryForMs: 90 * SECOND_MS };
 const WITH_FALLBACK = { tries: 3, retryForMs: 10 * SECOND_MS };
+
+const Arguments = z.record(z.string(), z.unknown());
 
 export async function getReply(turn: Turn, models: Models, { model, system, tools }: EventOf<'epoch'>): Promise<void> {
   const { live } = turn;
@@ -79,12 +83,8 @@ const providerIdsIn = (message: Message) =>
   message.role === 'assistant' ? callsOf(message.blocks).map(({ providerId }) => providerId) : [];
 
 function parseArguments(json: string): { input: Record<string, unknown>; inputError?: string } {
-  try {
-    const input = JSON.parse(json);
-    if (input?.constructor === Object) return { input };
-  } catch {
-    // Explained below.
-  }
+  const input = Arguments.safeParse(fromJson(json)).data;
+  if (input) return { input };
   return {
     input: {},
     inputError: 'The arguments were cut off or were not a JSON object. Send the call again, smaller if it was long.',

@@ -125,6 +125,15 @@ describe.concurrent('vendors', () => {
     await expect(say()).rejects.toThrow('`MOONSHOT_API_KEY=…` to `/home/.env`');
   });
 
+  test('arguments may have any names, but must be an object', async () => {
+    const calls = ['{"constructor":"Point"}', '[]', '"{}"', 'null'].map((json) => ({ name: 'look', json }));
+    const { say, events } = session(steps({ calls }, { text: 'Ok' }), { model: 'llamacpp/another' });
+    await say();
+    const [named, ...others] = events('assistant')[0].blocks.filter(({ type }) => type === 'call');
+    expect(Object.entries(named.input)).toEqual([['constructor', 'Point']]);
+    expect(others.map(({ inputError }) => inputError)).toEqual(Array(3).fill(expect.stringContaining('JSON object')));
+  });
+
   test('a call that was cut off before its arguments does not run', async () => {
     const { say, events } = session(
       steps({ calls: [{ name: 'other', json: '' }], stop: 'max_tokens' }, { text: 'Ok' }),

@@ -85,18 +85,8 @@ describe.each(VENDORS)('%s', (vendor) => {
     });
   });
 
-  test.concurrent('pings count as life, but not for ever', async () => {
-    const url = urlOf((response) => {
-      const pinging = setInterval(() => response.write(': ping\n\n'), 20);
-      open(response).on('close', () => clearInterval(pinging));
-    });
-    await expect(replyFrom(vendor, url, { limitMs: 2200 }, { silenceMs: 2000 })).rejects.toThrow(
-      'not finished after 2 s',
-    );
-  });
-
-  test('a reply that no event could hold is refused', async () => {
-    const text = framed(wholeReply('x'.repeat(LIMITS.eventBytes))[vendor]);
+  test('a reply that would fill over half of an event is refused', async () => {
+    const text = framed(wholeReply('x'.repeat(LIMITS.eventBytes / 2))[vendor]);
     await expect(streaming(vendor, text)).rejects.toThrow('too long');
   });
 
@@ -154,6 +144,16 @@ describe.each(VENDORS)('%s', (vendor) => {
     expect(printers.flatMap((printer) => printer.mock.calls)).toEqual([]);
     expect(process.env[`${prefix}_LOG`]).toBe('debug');
   });
+});
+
+test.concurrent.each(VENDORS)('%s: pings count as life, but not for ever', async (vendor) => {
+  const url = urlOf((response) => {
+    const pinging = setInterval(() => response.write(': ping\n\n'), 20);
+    open(response).on('close', () => clearInterval(pinging));
+  });
+  await expect(replyFrom(vendor, url, { limitMs: 2200 }, { silenceMs: 2000 })).rejects.toThrow(
+    'not finished after 2 s',
+  );
 });
 
 describe('chat completions from other vendors', () => {
