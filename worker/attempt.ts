@@ -6,6 +6,7 @@ import { type UserEvent, unwrap, type WorkerEvent } from '../protocol/events.ts'
 import type { AttemptRef, Briefing, Dispatch } from '../protocol/frames.ts';
 import { inlineCode, shorten } from '../protocol/markdown.ts';
 import { isTooDeep } from '../protocol/nesting.ts';
+import { changesOf } from './checkpoints/changes.ts';
 import { DISK_FULL, soundsLikeFullDisk } from './checkpoints/disk.ts';
 import { type Engine, type Turn, type Visit, Waiting } from './engine.ts';
 import type { Calls } from './link/calls.ts';
@@ -14,7 +15,6 @@ import { Journal } from './link/journal.ts';
 import type { Link } from './link/link.ts';
 import { LiveFeed } from './link/live-feed.ts';
 import type { CachedSession, SessionCache } from './session-cache.ts';
-import { changesOf } from './workspace/changes.ts';
 import { alone } from './workspace/in-place.ts';
 import type { Workspaces } from './workspace/workspaces.ts';
 

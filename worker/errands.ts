@@ -43,12 +43,11 @@ export class Errands {
     const workspace = workspaces.open(sessionId, repo, { log, signal, gateway, live: UNSEEN, policy: () => policy });
     const visit: Visit = { sessionId, profile, policy, plugins, log, workspace, signal, mirrorOf, gateway };
 
-    const { extensions } = this.#agent;
     if (name === 'end') {
-      for (const each of extensions) await each.endSession?.(visit);
+      await this.#agent.endSession(visit);
       return { messages: [] };
     }
-    const handle = extensions.find(({ errands }) => errands?.[name])?.errands?.[name];
+    const handle = this.#agent.extensions.find(({ errands }) => errands?.[name])?.errands?.[name];
     if (!handle) throw new Error(`This worker does not know the errand ${name}`);
     return handle(visit, argument);
   }

@@ -13,6 +13,10 @@ export async function download(visit: Pick<Visit, 'gateway'>, file: StoredFile):
   return Buffer.concat(parts);
 }
 
+/** Nothing, if the gateway no longer has it. */
+export const downloadIfStored = (visit: Visit, file: StoredFile) =>
+  download(visit, file).catch(() => void visit.signal.throwIfAborted());
+
 /** The caller keeps it within `LIMITS.fileBytes`, and masks any secrets in it. */
 export async function upload(
   visit: Visit,

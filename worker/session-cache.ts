@@ -1,42 +1,30 @@
 import type { EventOf, SessionEvent } from '../protocol/events.ts';
+import { Recent } from './recent.ts';
 
 export interface CachedSession {
   /** Only events that the gateway has stored. */
   log: SessionEvent[];
   lateResults: Map<string, EventOf<'tool_result'>>;
+  /** The size of the log's first events, so that only later ones need measuring. */
+  measured: { events: number; chars: number };
 }
 
 const MAX_SESSIONS = 200;
 const MAX_CHARS = 32 * 1024 * 1024;
 
-const sizes = new WeakMap<SessionEvent, number>();
-
-function charsIn(event: SessionEvent): number {
-  const chars = sizes.get(event) ?? JSON.stringify(event).length;
-  sizes.set(event, chars);
-  return chars;
-}
-
 /** The logs of recent sessions, so that a follow-up needs only the events that are new. */
 export class SessionCache {
-  readonly #entries = new Map<string, { session: CachedSession; chars: number }>();
-  #chars = 0;
+  readonly #recent = new Recent<string, CachedSession>({ entries: MAX_SESSIONS, size: MAX_CHARS });
 
   /** The entry is the caller's until it is put back. */
   take(sessionId: string): CachedSession {
-    const entry = this.#entries.get(sessionId);
-    this.#entries.delete(sessionId);
-    this.#chars -= entry?.chars ?? 0;
-    return entry?.session ?? { log: [], lateResults: new Map() };
+    return this.#recent.take(sessionId) ?? { log: [], lateResults: new Map(), measured: { events: 0, chars: 0 } };
   }
 
   put(sessionId: string, session: CachedSession): void {
-    const chars = session.log.reduce((total, event) => total + charsIn(event), 0);
-    for (const oldest of this.#entries.keys()) {
-      if (this.#entries.size < MAX_SESSIONS && this.#chars + chars <= MAX_CHARS) break;
-      this.take(oldest);
-    }
-    this.#entries.set(sessionId, { session, chars });
-    this.#chars += chars;
+    const { log, measured } = session;
+    for (const event of log.slice(measured.events)) measured.chars += JSON.stringify(event).length;
+    measured.events = log.length;
+    this.#recent.put(sessionId, session, measured.chars);
   }
 }

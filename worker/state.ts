@@ -1,8 +1,32 @@
 // What parts of the worker must remember goes in the log, so that it survives whatever the log survives.
 import { z } from 'zod';
-import type { EventOf } from '../protocol/events.ts';
+import type { SessionEvent } from '../protocol/events.ts';
 import { after } from '../protocol/transcript.ts';
 import { rootOf, type Turn, type Visit } from './engine.ts';
+
+export type Logged = Pick<Visit, 'log'>;
+
+interface Index {
+  /** How many events it covers, and the last of them. */
+  length: number;
+  last?: SessionEvent;
+  latest: Map<string, { position: number; value: unknown }>;
+}
+
+const indexes = new WeakMap<Logged['log'], Index>();
+
+/** The latest value for each key. A log is read once and then only where it has grown, unless its end was taken back. */
+function latestIn(log: Logged['log']): Index['latest'] {
+  const known = indexes.get(log);
+  const { length, latest }: Index =
+    known && log[known.length - 1] === known.last ? known : { length: 0, latest: new Map() };
+  for (let position = length; position < log.length; position++) {
+    const event = log[position];
+    if (event?.type === 'state') latest.set(event.key, { position, value: event.value });
+  }
+  if (length < log.length) indexes.set(log, { length: log.length, last: log.at(-1), latest });
+  return latest;
+}
 
 /** One value for each agent's log, or with `item`, one for each item. */
 export class State<Value> {
@@ -14,10 +38,14 @@ export class State<Value> {
     this.#schema = schema;
   }
 
-  get({ log }: Pick<Visit, 'log'>, item?: string): Value | undefined {
-    const key = this.#key(item);
-    const event = log.findLast((each): each is EventOf<'state'> => each.type === 'state' && each.key === key);
-    return event && this.#schema.parse(event.value);
+  get({ log }: Logged, item?: string): Value | undefined {
+    const found = latestIn(log).get(this.#key(item));
+    return found && this.#schema.parse(found.value);
+  }
+
+  /** Where in the log it was last set. */
+  positionIn({ log }: Logged): number | undefined {
+    return latestIn(log).get(this.#name)?.position;
   }
 
   set(turn: Pick<Turn, 'record'>, value: Value, item?: string): void {
@@ -30,7 +58,7 @@ export class State<Value> {
 }
 
 /** The part of the log that the current turn wrote, for a `State` that lapses with the turn. */
-export const thisTurn = ({ log }: Pick<Visit, 'log'>) => ({ log: after(log, 'turn_ended') });
+export const thisTurn = ({ log }: Logged) => ({ log: after(log, 'turn_ended') });
 
 const WARNED = new State('warned', z.literal(true));
 

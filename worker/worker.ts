@@ -1,13 +1,13 @@
-// Puts a worker together, and routes the gateway's frames to the attempts that they concern.
+// Puts a worker together.
 import { join } from 'node:path';
 import { every, HOUR_MS } from '../base/clock.ts';
 import type { Logger } from '../base/log.ts';
 import type { Redactor } from '../base/redact.ts';
 import manifest from '../package.json' with { type: 'json' };
-import type { Ask } from '../protocol/ask.ts';
-import { type AttemptRef, type GatewayFrame, sameAttempt } from '../protocol/frames.ts';
+import type { GatewayFrame } from '../protocol/frames.ts';
 import { Agent } from './agent/agent.ts';
-import { Attempt, type AttemptParts } from './attempt.ts';
+import type { AttemptParts } from './attempt.ts';
+import { Attempts } from './attempts.ts';
 import type { WorkerConfig } from './config.ts';
 import { Errands } from './errands.ts';
 import { EXTENSIONS } from './extensions.ts';
@@ -50,9 +50,6 @@ export interface Worker {
 }
 
 const TIDY_EVERY_MS = 6 * HOUR_MS;
-const PARK: Ask = { kind: 'continue', reason: 'The worker is stopping.', parked: true };
-
-const isLater = (a: AttemptRef, b: AttemptRef) => (a.turn - b.turn || a.attempt - b.attempt) > 0;
 
 export function startWorker({
   config,
@@ -64,8 +61,6 @@ export function startWorker({
   log,
   redactor,
 }: WorkerOptions): Worker {
-  const attempts = new Map<string, Attempt>();
-  const current = () => [...attempts.values()].filter(({ revoked }) => !revoked);
   const spawner = new Spawner();
   const models = new Models(config, join(home, '.env'));
   const workspaces = new Workspaces({
@@ -81,7 +76,7 @@ export function startWorker({
   const materials = { config, home, environment, log, redactor, spawner, models, workspaces, agent };
   agent.extensions.push(...EXTENSIONS.map((create) => create(materials)));
   const commands = agent.extensions.flatMap(({ advertised = [] }) => advertised);
-  const link = new Link({
+  const link: Link = new Link({
     addresses,
     token,
     info: {
@@ -97,9 +92,9 @@ export function startWorker({
       ...models.offered,
     },
     log,
-    liveAttempts: () => current().map(({ dispatch }) => dispatch.ref),
+    liveAttempts: () => attempts.live.map(({ dispatch }) => dispatch.ref),
     onFrame,
-    onRevoked: revokeAll,
+    onRevoked: () => attempts.revokeAll(),
   });
   const parts: AttemptParts = {
     link,
@@ -111,48 +106,20 @@ export function startWorker({
     redactor,
     log,
   };
+  const attempts = new Attempts(parts);
   const errands = new Errands(parts, agent);
   let onLinked = () => {};
   const linked = new Promise<void>((resolve) => (onLinked = resolve));
 
-  let parking: Ask | undefined;
-
-  function revokeAll(): void {
-    for (const attempt of attempts.values()) attempt.revoke();
-  }
-
-  async function allFinished(): Promise<void> {
-    while (attempts.size > 0) await Promise.all([...attempts.values()].map(({ finished }) => finished));
-  }
-
-  function find(ref: AttemptRef): Attempt | undefined {
-    const attempt = attempts.get(ref.sessionId);
-    return sameAttempt(ref, attempt?.dispatch.ref) ? attempt : undefined;
-  }
-
   function onFrame(frame: GatewayFrame): void {
     if (frame.type === 'dispatch' || frame.type === 'errand') workspaces.learn(frame);
-    if (frame.type === 'dispatch') {
-      const { sessionId } = frame.ref;
-      const previous = attempts.get(sessionId);
-      if (previous && !previous.revoked && !isLater(frame.ref, previous.dispatch.ref)) return;
-      const attempt = new Attempt(frame, parts, previous);
-      attempts.set(sessionId, attempt);
-      void attempt.finished.then(() => find(frame.ref) && attempts.delete(sessionId));
-    } else if (frame.type === 'welcome') {
-      for (const attempt of current()) {
-        const cursor = frame.cursors.find(({ ref }) => sameAttempt(ref, attempt.dispatch.ref));
-        if (cursor) attempt.relinked(cursor.seq, cursor.halt ?? parking);
-        else attempt.revoke();
-      }
+    if (frame.type === 'errand') void errands.run(frame);
+    else if (frame.type === 'reply') parts.calls.receive(frame);
+    else attempts.receive(frame);
+    if (frame.type === 'welcome') {
       parts.calls.resend();
       onLinked();
-    } else if (frame.type === 'ack') find(frame.ref)?.acknowledge(frame.seq, frame.halt ?? parking);
-    else if (frame.type === 'steer') find(frame.ref)?.steer(frame.input);
-    else if (frame.type === 'rebrief') find(frame.ref)?.rebrief(frame);
-    else if (frame.type === 'errand') void errands.run(frame);
-    else if (frame.type === 'revoke') find(frame.ref)?.revoke();
-    else if (frame.type === 'reply') parts.calls.receive(frame);
+    }
   }
 
   const shutdown = new AbortController();
@@ -171,16 +138,14 @@ export function startWorker({
     running: () => attempts.size,
     drain() {
       link.announceStop();
-      return allFinished();
+      return attempts.allFinished();
     },
-    park() {
-      parking = PARK;
-    },
+    park: () => attempts.park(),
     async close() {
       // In this order: after goodbye, the gateway may give these sessions to others.
-      revokeAll();
+      attempts.revokeAll();
       shutdown.abort();
-      await Promise.all([running, allFinished()]);
+      await Promise.all([running, attempts.allFinished()]);
       await Promise.allSettled(agent.extensions.map((extension) => extension.close?.()));
       spawner.close();
     },

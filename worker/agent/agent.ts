@@ -2,7 +2,7 @@
 // approval all take the same path.
 import type { ToolCall } from '../../protocol/events.ts';
 import { needsReply } from '../../protocol/transcript.ts';
-import { type Engine, type Turn, Waiting } from '../engine.ts';
+import { type Engine, type Turn, type Visit, Waiting } from '../engine.ts';
 import type { CallOutcome, Extension } from '../extension.ts';
 import type { Models } from '../models/index.ts';
 import type { Tool } from '../tools/tool.ts';
@@ -61,6 +61,11 @@ export class Agent implements Engine {
   /** Asks every extension for a list, and joins the lists in order. */
   async gather<T>(ask: (extension: Extension) => readonly T[] | Promise<readonly T[]> | undefined): Promise<T[]> {
     return (await Promise.all(this.extensions.map(ask))).flatMap((list) => list ?? []);
+  }
+
+  /** Stops whatever the session has left running. */
+  async endSession(visit: Visit): Promise<void> {
+    for (const each of this.extensions) await each.endSession?.(visit);
   }
 
   /** The tools that the model is offered. */

@@ -6,10 +6,11 @@ import { LIMITS } from '../../protocol/limits.ts';
 import { inlineCode, literal, shorten } from '../../protocol/markdown.ts';
 import type { Turn } from '../engine.ts';
 import type { Extension, Parts } from '../extension.ts';
+import { downloadIfStored } from '../files.ts';
 import { State } from '../state.ts';
 import { inspectImage } from '../tools/images.ts';
 import { whyFetchFailed } from '../tools/web/http.ts';
-import { fetchFile, restage, stage } from './staging.ts';
+import { restage, stage } from './staging.ts';
 import { type Endpoint, endpointOf, transcribe } from './transcribe.ts';
 
 /** What became of one file: `text` and `image` are for the model, and `reply` is for the sender. */
@@ -41,7 +42,7 @@ export const attachments = ({ config, redactor }: Parts): Extension => ({
 
 async function take(turn: Turn, file: StoredFile, endpoint: Endpoint | undefined, redactor: Redactor): Promise<Use> {
   const name = inlineCode(shorten(file.name, 80));
-  const content = await fetchFile(turn, file);
+  const content = await downloadIfStored(turn, file);
   if (!content) return { reply: `I no longer have ${name}. Send it again.` };
   if (content.length === 0) return { reply: `${name} is empty.` };
   if (file.voice) return listen(turn, file, content, endpoint, redactor);

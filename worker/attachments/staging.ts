@@ -1,9 +1,10 @@
 // Attachments on the worker's disk, outside the repo's tree.
 import { existsSync } from 'node:fs';
 import { z } from 'zod';
+import type { UserEvent } from '../../protocol/events.ts';
 import type { StoredFile } from '../../protocol/files.ts';
 import type { Turn } from '../engine.ts';
-import { download } from '../files.ts';
+import { downloadIfStored } from '../files.ts';
 import { State } from '../state.ts';
 import { keepFile } from '../tools/kept-files.ts';
 
@@ -29,16 +30,13 @@ const checked = new WeakSet<Turn>();
 export async function restage(turn: Turn): Promise<void> {
   if (turn.subagent || checked.has(turn)) return;
   checked.add(turn);
-  for (const file of turn.log.flatMap((event) => (event.type === 'user' && event.files) || [])) {
+  const messages = turn.log.filter((event): event is UserEvent => event.type === 'user' && !!event.files?.length);
+  for (const file of messages.flatMap(({ files }) => files ?? [])) {
     const before = STAGED.get(turn, file.id);
     if (!before || (existsSync(before) && turn.workspace.exists)) continue;
-    const content = await fetchFile(turn, file);
+    const content = await downloadIfStored(turn, file);
     const now = content && (await stage(turn, file, content));
     if (!now) STAGED.set(turn, null, file.id);
     if (now !== before) turn.record({ type: 'notice', model: `${before} is ${now ? `now at ${now}` : 'gone'}.` });
   }
 }
-
-/** Nothing, if the gateway no longer has it. */
-export const fetchFile = (turn: Turn, file: StoredFile) =>
-  download(turn, file).catch(() => void turn.signal.throwIfAborted());

@@ -3,10 +3,12 @@ import { extname } from 'node:path';
 import { z } from 'zod';
 import { deadline, MINUTE_MS, pause, SECOND_MS } from '../../base/clock.ts';
 import type { StoredFile } from '../../protocol/files.ts';
+import { fromJson } from '../../protocol/settings.ts';
 import type { WorkerConfig } from '../config.ts';
+import { PRESETS } from '../models/vendors.ts';
 import { bodyOf } from '../tools/web/http.ts';
 
-const OPENAI_URL = 'https://api.openai.com/v1';
+const OPENAI_URL = PRESETS.openai.baseUrl;
 const TRANSCRIBE_MS = 2 * MINUTE_MS;
 const TRIES = 3;
 
@@ -48,20 +50,12 @@ export async function transcribe(endpoint: Endpoint, file: StoredFile, audio: Bu
   for (let tries = 1; ; tries++) {
     const url = `${baseUrl.replace(/\/+$/, '')}/audio/transcriptions`;
     const response = await fetch(url, { method: 'POST', headers, body, signal });
-    const answer = jsonIn(await bodyOf(response));
+    const answer = fromJson(String(await bodyOf(response)));
     const { ok, status } = response;
     const transcript = ok ? Transcript.safeParse(answer).data : undefined;
     if (transcript) return transcript.text.trim();
     if (tries === TRIES || (status !== 429 && status < 500))
       throw new Error(Refusal.safeParse(answer).data?.error.message ?? `status ${status}, with no transcript`);
     await pause((tries * SECOND_MS) / 2, signal);
-  }
-}
-
-function jsonIn(body: Buffer): unknown {
-  try {
-    return JSON.parse(body.toString());
-  } catch {
-    return undefined;
   }
 }

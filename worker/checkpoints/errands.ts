@@ -35,14 +35,17 @@ export async function shelve(parts: Parts, visit: Visit): Promise<Shelved> {
   await rm(bin, { recursive: true, force: true });
   if (!workspace.exists) return 'removed';
   if (workspace.inPlace) return keep('it is a user’s own checkout');
-  for (const each of parts.agent.extensions) await each.endSession?.(visit);
+  await parts.agent.endSession(visit);
   const now = await takeCheckpoint(visit);
   if (await holdsUnsavedWork(visit)) return keep('it holds work that a checkpoint does not');
 
-  const bundle = await storeCheckpoint(visit, now).catch((error) => {
-    if (error instanceof TooLarge) return keep('its changes are too large to store');
-    throw error;
-  });
+  // A clone that only errands have used is not the session's yet, and must not decide where that begins.
+  const bundle =
+    lastEvent(log, 'workspace_created') &&
+    (await storeCheckpoint(visit, now).catch((error) => {
+      if (error instanceof TooLarge) return keep('its changes are too large to store');
+      throw error;
+    }));
   if (bundle) return bundle;
 
   const news = await visit.gateway('readLog', { afterSeq: log.length });

@@ -8,6 +8,7 @@ import { rulesFor } from '../permissions/layers.ts';
 import { isSecretByName, PERHAPS_KEY_FILE, restrictedReads } from '../permissions/paths.ts';
 import { holdsKey } from '../sandbox/secret-files.ts';
 import type { Git } from '../workspace/git.ts';
+import { Queues } from '../workspace/queues.ts';
 import type { Workspace } from '../workspace/workspace.ts';
 
 export const EMPTY_TREE = '4b825dc642cb6eb9a060e54bf8d69288fbee4904';
@@ -67,16 +68,14 @@ function statOf(path: string | Buffer) {
 }
 
 /** By folder. Each has one index, which attempts, subagents and errands all use. */
-const queues = new Map<string, Promise<unknown>>();
+const indexes = new Queues();
 
-export function withIndex<T>(workspace: Workspace, task: (git: Git) => Promise<T>): Promise<T> {
-  const { folder } = workspace;
+export async function withIndex<T>(workspace: Workspace, task: (git: Git) => Promise<T>): Promise<T> {
   // Outside the queue, since making the clone may restore files into it.
-  return workspace.git().then((git) => {
-    const start = () => rm(join(folder, 'git', 'index.lock'), { force: true }).then(() => task(git));
-    const result = (queues.get(folder) ?? Promise.resolve()).then(start, start);
-    queues.set(folder, result);
-    return result.finally(() => queues.get(folder) === result && queues.delete(folder));
+  const git = await workspace.git();
+  return indexes.run(workspace.folder, async () => {
+    await rm(join(workspace.folder, 'git', 'index.lock'), { force: true });
+    return task(git);
   });
 }
 

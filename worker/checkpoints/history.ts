@@ -2,8 +2,7 @@
 import { z } from 'zod';
 import { BUNDLE_KEY, Bundle, Checkpoint } from '../../protocol/checkpoints.ts';
 import { type SessionEvent, unwrap } from '../../protocol/events.ts';
-import type { Visit } from '../engine.ts';
-import { State } from '../state.ts';
+import { type Logged, State } from '../state.ts';
 
 export const MAX_STEPS = 20;
 const LATEST_KEY = 'checkpoint';
@@ -24,13 +23,13 @@ export const HISTORY = new State('undo history', History);
 /** By turn id. */
 export const STEP = new State('step', Step);
 
-type Logged = Pick<Visit, 'log'>;
-
 export const historyOf = (visit: Logged) => HISTORY.get(visit) ?? { done: [], undone: [] };
 
 export const isSame = (a: Checkpoint, b: Checkpoint) => a.tree === b.tree && a.head === b.head && a.ref === b.ref;
 
-export const isCheckpoint = (event: SessionEvent) => event.type === 'state' && event.key === LATEST_KEY;
+export const isState = (event: SessionEvent, key: string) => event.type === 'state' && event.key === key;
+
+export const isCheckpoint = (event: SessionEvent) => isState(event, LATEST_KEY);
 
 /** The turn that an event belongs to goes by the id of the message that began it, which no other session's has. */
 export function turnIdAt({ log }: Logged, index = log.length - 1): number {
@@ -52,7 +51,7 @@ export function uncheckedTurn(visit: Logged): number | undefined {
 /** Whether the turn has done nothing since its last checkpoint but talk, and wait for a decision. */
 export function isJustChecked({ log }: Logged): boolean {
   const isIdle = (event: SessionEvent) =>
-    event.type === 'state' ? event.key === BUNDLE_KEY : ['assistant', 'asked', 'decided'].includes(event.type);
+    isState(event, BUNDLE_KEY) || ['assistant', 'asked', 'decided'].includes(event.type);
   const last = log.findLast((event) => !isIdle(event));
   return last !== undefined && isCheckpoint(last);
 }

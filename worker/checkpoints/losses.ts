@@ -2,15 +2,11 @@
 import { BUNDLE_KEY, FORKED_FROM_KEY, MOVED_KEY, Moved, SHELVED_KEY } from '../../protocol/checkpoints.ts';
 import { type EventOf, type SessionEvent, unwrap } from '../../protocol/events.ts';
 import { inlineCode, shorten } from '../../protocol/markdown.ts';
-import type { Visit } from '../engine.ts';
-import { BUNDLE, firstCheckpoint, isCheckpoint, isSame, LATEST } from './history.ts';
+import type { Logged } from '../state.ts';
+import { BUNDLE, firstCheckpoint, isCheckpoint, isSame, isState, LATEST } from './history.ts';
 
 const MAX_LISTED = 10;
 const NEVER_WRITE = ['web_fetch', 'web_search', 'http'];
-
-type Logged = Pick<Visit, 'log'>;
-
-const isState = (event: SessionEvent, key: string) => event.type === 'state' && event.key === key;
 
 /** Whether the worker that had the clone has vouched, with this event, that the stored checkpoint holds all of it. */
 const vouches = (event: SessionEvent) =>

@@ -1,7 +1,7 @@
 // A session's leaving this worker, and its arriving here.
 import { z } from 'zod';
 import { UserError } from '../../base/log.ts';
-import { MOVE, MOVED_KEY } from '../../protocol/checkpoints.ts';
+import { MOVE, MOVED_KEY, Moved } from '../../protocol/checkpoints.ts';
 import { lastEvent } from '../../protocol/events.ts';
 import type { Report } from '../../protocol/frames.ts';
 import type { Turn, Visit } from '../engine.ts';
@@ -10,6 +10,7 @@ import { State } from '../state.ts';
 import { KEEP_LEFT_DAYS } from '../workspace/checkout.ts';
 import { holdsUnsavedWork, storeAsItStands } from './errands.ts';
 
+const MOVED = new State(MOVED_KEY, Moved);
 /** The log position of the last move after which the files were seen to. */
 const ARRIVED = new State('arrived', z.number());
 
@@ -23,7 +24,7 @@ export const moves = (parts: Parts): Extension => ({
 /** Its value is the bundle that the session goes on from, or null if the one in the log will do. */
 async function pack({ agent }: Parts, visit: Visit): Promise<Report> {
   if (visit.workspace.inPlace) throw new UserError('This session works in your own checkout, so it cannot move.');
-  for (const each of agent.extensions) await each.endSession?.(visit);
+  await agent.endSession(visit);
   const value = await storeAsItStands(visit, 'So it stays here. It can move without them once this worker is offline.');
   const leavesSome = visit.workspace.exists && (await holdsUnsavedWork(visit));
   return { messages: leavesSome ? [{ kind: 'notice', markdown: LEFT_BEHIND }] : [], value };
@@ -31,8 +32,8 @@ async function pack({ agent }: Parts, visit: Visit): Promise<Report> {
 
 /** Restores the files before the model says a word, so that it knows what is missing even if it uses no tool. */
 async function arrive(turn: Turn): Promise<void> {
-  const moved = turn.log.findLastIndex((event) => event.type === 'state' && event.key === MOVED_KEY);
-  if (moved < 0 || ARRIVED.get(turn) === moved) return;
+  const moved = MOVED.positionIn(turn);
+  if (moved === undefined || ARRIVED.get(turn) === moved) return;
   if (lastEvent(turn.log, 'workspace_created')) await turn.workspace.root();
   ARRIVED.set(turn, moved);
 }

@@ -99,9 +99,10 @@ export class ReplyReader {
     else if (block?.type === 'call' && delta.type === 'input_json_delta')
       block.json += checked(Text, delta.partial_json);
     else if (!block || delta.type === 'text_delta') throw new Error('The reply was malformed. A piece fits no block.');
-    else if (delta.type === 'citations_delta')
-      this.#sources.push(...[Source.safeParse(delta.citation).data ?? []].flat());
-    else if (block.type === 'opaque') this.#extendOpaque(block, delta);
+    else if (delta.type === 'citations_delta') {
+      const source = Source.safeParse(delta.citation).data;
+      if (source) this.#sources.push(source);
+    } else if (block.type === 'opaque') this.#extendOpaque(block, delta);
   }
 
   #extendOpaque(block: Extract<DraftBlock, { type: 'opaque' }>, delta: Typed): void {

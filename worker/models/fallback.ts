@@ -2,9 +2,8 @@
 import { z } from 'zod';
 import { lastEvent } from '../../protocol/events.ts';
 import { inlineCode, shorten } from '../../protocol/markdown.ts';
-import { after } from '../../protocol/transcript.ts';
 import type { Turn, Visit } from '../engine.ts';
-import { State } from '../state.ts';
+import { State, thisTurn } from '../state.ts';
 import type { ModelFailure } from './retry.ts';
 
 /** By the name of the model that it stands in for. */
@@ -12,11 +11,11 @@ const STAND_IN = new State('fallback', z.string());
 const BORROWED = new State('borrowed model', z.string());
 
 export const borrowModel = (turn: Turn, name: string) => BORROWED.set(turn, name);
-export const borrowedModel = ({ log }: Visit) => BORROWED.get({ log: after(log, 'turn_ended') });
+export const borrowedModel = (visit: Visit) => BORROWED.get(thisTurn(visit));
 
-export function standInFor({ log }: Visit, [own, ...fallbacks]: string[]): string | undefined {
+export function standInFor(visit: Visit, [own, ...fallbacks]: string[]): string | undefined {
   if (fallbacks.length === 0) return undefined;
-  const standIn = STAND_IN.get({ log: after(log, 'turn_ended') }, own);
+  const standIn = STAND_IN.get(thisTurn(visit), own);
   return fallbacks.find((name) => name === standIn);
 }
 

@@ -3,7 +3,8 @@ import { z } from 'zod';
 import type { StoredFile } from '../../protocol/files.ts';
 import type { Message } from '../../protocol/transcript.ts';
 import type { Turn, Visit } from '../engine.ts';
-import { download } from '../files.ts';
+import { downloadIfStored } from '../files.ts';
+import { Recent } from '../recent.ts';
 import { State } from '../state.ts';
 import type { Picture } from './provider.ts';
 
@@ -53,9 +54,7 @@ function surplusOf(files: StoredFile[]): StoredFile[] {
 }
 
 export class ImageCache {
-  /** Base64, least recently used first. */
-  readonly #kept = new Map<string, string>();
-  #chars = 0;
+  readonly #base64 = new Recent<string, string>({ size: CACHE_CHARS });
 
   async load(visit: Visit, files: StoredFile[]): Promise<Map<string, Picture>> {
     if (!fitInOneRequest(files))
@@ -68,22 +67,9 @@ export class ImageCache {
 
   async #get(visit: Visit, file: StoredFile): Promise<string> {
     const key = `${visit.sessionId}:${file.id}`;
-    const base64 = this.#kept.get(key) ?? (await fetchImage(visit, file));
-    if (!this.#kept.delete(key)) this.#chars += base64.length;
-    this.#kept.set(key, base64);
-    for (const [oldest, { length }] of this.#kept) {
-      if (this.#chars <= CACHE_CHARS) break;
-      this.#kept.delete(oldest);
-      this.#chars -= length;
-    }
+    const base64 = this.#base64.take(key) ?? (await downloadIfStored(visit, file))?.toString('base64');
+    if (base64 === undefined) throw new UnsendableImages([file], 'it is no longer stored');
+    this.#base64.put(key, base64, base64.length);
     return base64;
-  }
-}
-
-async function fetchImage(visit: Visit, file: StoredFile): Promise<string> {
-  try {
-    return (await download(visit, file)).toString('base64');
-  } catch {
-    throw new UnsendableImages([file], 'it is no longer stored');
   }
 }

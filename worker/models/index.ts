@@ -1,4 +1,4 @@
-import { MINUTE_MS } from '../../base/clock.ts';
+// The worker's models: which of them a turn uses, and one call to one of them.
 import { UserError } from '../../base/log.ts';
 import type { WorkerInfo } from '../../protocol/frames.ts';
 import { inlineCode } from '../../protocol/markdown.ts';
@@ -6,13 +6,14 @@ import type { Effort } from '../../protocol/profiles.ts';
 import { ACP } from '../acp/config.ts';
 import type { Turn, Visit } from '../engine.ts';
 import { Catalog } from './catalog.ts';
+import { type Chore, doChore, searchTheWeb } from './chores.ts';
 import type { ModelConfig } from './config.ts';
 import { borrowedModel, standInFor } from './fallback.ts';
 import { nearestEffort, type Traits } from './families.ts';
 import { ImageCache } from './images.ts';
 import { Prices } from './prices.ts';
-import type { ModelRequest, Provider, Reply } from './provider.ts';
-import { ContextOverflow, ModelFailure, type Persistence, withRetries } from './retry.ts';
+import type { ModelRequest, Provider } from './provider.ts';
+import { ContextOverflow, type Persistence, withRetries } from './retry.ts';
 
 export { ContextOverflow } from './retry.ts';
 
@@ -24,20 +25,6 @@ const FORMATS = {
 };
 
 const UNKNOWN_WINDOW = 128_000;
-const CHORE_MS = 5 * MINUTE_MS;
-const SEARCH_PROMPT =
-  'Search the web for the query. Report briefly what you find, with exact names, versions and dates. Ask nothing back.';
-
-export interface Chore {
-  /** What the trace and the costs call it, such as `summary`. */
-  purpose: string;
-  system: string;
-  prompt: string;
-  /** The small one, unless it says otherwise. */
-  model?: 'small' | 'main';
-  /** For all its tries together. */
-  limitMs?: number;
-}
 
 export interface Call extends Omit<ModelRequest, 'signal' | 'limitMs'>, Persistence {
   /** What the cost is booked as, if the reply turns out to be of no use. */
@@ -110,26 +97,20 @@ export class Models {
   }
 
   /** One call with no tools, outside the transcript. Throws `Waiting`, `ContextOverflow` or another `UserError`. */
-  async chore(turn: Turn, chore: Chore): Promise<string> {
-    return wordsOf(await this.#aside(turn, this.#helpers(turn, chore.model), chore));
+  chore(turn: Turn, chore: Chore): Promise<string> {
+    return doChore(this, turn, chore);
   }
 
-  /** Whether the turn's model has a web search of its own. */
-  canSearch(visit: Visit): boolean {
-    return this.#searches(this.nameFor(visit));
+  /** Whether the turn's model, or the one that is named, has a web search of its own. */
+  canSearch(visit: Visit, name = this.nameFor(visit)): boolean {
+    if (!this.#catalog.canReach(name)) return false;
+    const { format, traits } = this.#catalog.endpoint(name);
+    return format !== 'chat' && traits.webSearch === true;
   }
 
   /** The model's findings, with their sources. A failure is a plain `Error`: it need not end the turn. */
-  async webSearch(turn: Turn, query: string): Promise<string> {
-    const searchers = this.#helpers(turn).filter((name) => this.#searches(name));
-    const chore = { purpose: 'web search', system: SEARCH_PROMPT, prompt: query, limitMs: 2 * MINUTE_MS };
-    try {
-      const reply = await this.#aside(turn, searchers, chore, true);
-      const sources = new Map(reply.sources?.map(({ url, title }) => [url, `- ${title ? `${title}: ` : ''}${url}`]));
-      return [wordsOf(reply), ...(sources.size > 0 ? ['\nSources:', ...sources.values()] : [])].join('\n');
-    } catch (error) {
-      throw error instanceof UserError ? new Error(error.message.split('\n')[0]) : error;
-    }
+  webSearch(turn: Turn, query: string): Promise<string> {
+    return searchTheWeb(this, turn, query);
   }
 
   /** Calls one model, again while that can help. The caller records `spend`. */
@@ -171,53 +152,4 @@ export class Models {
     this.#prices.loadFor(endpoint).catch(() => {});
     return createProvider(endpoint);
   }
-
-  #searches(name: string): boolean {
-    if (!this.#catalog.canReach(name)) return false;
-    const { format, traits } = this.#catalog.endpoint(name);
-    return format !== 'chat' && traits.webSearch === true;
-  }
-
-  /** The models that may do a chore, in the order that they are tried. */
-  #helpers(turn: Turn, size: Chore['model'] = 'small'): string[] {
-    const main = this.nameFor(turn);
-    return [...new Set([size === 'small' ? this.smallFor(turn) : main, main, ...this.reserves(turn)])];
-  }
-
-  async #aside(turn: Turn, models: string[], chore: Chore, search = false): Promise<Reply> {
-    const { purpose, system, prompt, limitMs = CHORE_MS } = chore;
-    const deadline = performance.now() + limitMs;
-    await turn.clearToSpend();
-    for (const [index, model] of models.entries()) {
-      try {
-        const { reply, spend } = await this.call(turn, model, {
-          purpose,
-          system,
-          tools: [],
-          messages: [{ role: 'user', text: prompt }],
-          search,
-          // A model that is unknown may refuse any level.
-          effort: this.traits(model).efforts && 'low',
-          tries: 3,
-          retryForMs: MINUTE_MS / 2,
-          limitMs: deadline - performance.now(),
-        });
-        turn.record({ type: 'spent', purpose, ...spend });
-        return reply;
-      } catch (error) {
-        const next = models[index + 1];
-        const anotherMayDo = error instanceof ModelFailure || error instanceof ContextOverflow;
-        if (!next || !anotherMayDo || performance.now() >= deadline) throw error;
-        turn.record({ type: 'traced', text: `${model} failed at the ${purpose}, so ${next} takes over` });
-      }
-    }
-    throw new UserError(`No model here can do a ${purpose}.`);
-  }
 }
-
-/** Citations cut a sentence into blocks, so nothing goes between them. */
-const wordsOf = ({ blocks }: Reply) =>
-  blocks
-    .flatMap((block) => (block.type === 'text' ? block.text : []))
-    .join('')
-    .trim();

@@ -1,8 +1,7 @@
 // What this turn's programs were refused, and what people said to that. It is all in the log.
 import { z } from 'zod';
 import type { Policy } from '../../protocol/policy.ts';
-import type { Visit } from '../engine.ts';
-import { State, thisTurn } from '../state.ts';
+import { type Logged, State, thisTurn } from '../state.ts';
 import type { WorkspaceTurn } from '../workspace/workspace.ts';
 import { HostRules } from './hosts.ts';
 
@@ -17,7 +16,7 @@ export type Requests = z.infer<typeof Requests>;
 
 export const REQUESTS = new State('network', Requests);
 
-export const requestsOf = (visit: Pick<Visit, 'log'>): Requests =>
+export const requestsOf = (visit: Logged): Requests =>
   REQUESTS.get(thisTurn(visit)) ?? { open: [], allowed: [], refused: [] };
 
 export const ruleFor = (host: string) => `Network(${host})`;

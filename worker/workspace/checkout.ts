@@ -8,8 +8,8 @@ import { CHECKOUT_KEY } from '../../protocol/checkpoints.ts';
 import { newId } from '../../protocol/ids.ts';
 import { fromJson } from '../../protocol/settings.ts';
 import { BUNDLE } from '../checkpoints/history.ts';
-import type { Visit } from '../engine.ts';
-import { State } from '../state.ts';
+import { type Logged, State } from '../state.ts';
+import { Origin } from './origin.ts';
 
 const FILE = 'checkout.json';
 export const LEFT_PREFIX = 'left-';
@@ -23,14 +23,18 @@ const Stamp = z.object({
   after: z.string(),
   /** Whether the stored checkpoint is in it. */
   restored: z.boolean(),
+  origin: Origin,
 });
 type Stamp = z.infer<typeof Stamp>;
-type Logged = Pick<Visit, 'log'>;
 
 const filesAsOf = (visit: Logged) => JSON.stringify([CHECKOUT.get(visit), BUNDLE.get(visit)?.at]);
 
-export async function stampClone(folder: string, visit: Logged, restored: boolean): Promise<void> {
-  const stamp: Stamp = { id: newId('run'), after: filesAsOf(visit), restored };
+export async function stampClone(
+  folder: string,
+  visit: Logged,
+  facts: Pick<Stamp, 'restored' | 'origin'>,
+): Promise<void> {
+  const stamp: Stamp = { id: newId('run'), after: filesAsOf(visit), ...facts };
   await writeFile(join(folder, FILE), JSON.stringify(stamp), { flush: true });
 }
 

@@ -1,5 +1,6 @@
 // Files as they are in a commit of a mirror. What a repo tells Patchbay to do is read from here: the agent cannot
 // write it, and a first reply need not wait for a checkout.
+import { Recent } from '../recent.ts';
 import { type Git, splitNul } from './git.ts';
 
 const MAX_FILE_BYTES = 1024 * 1024;
@@ -33,7 +34,7 @@ export class CommitFiles {
     return splitNul(await this.#git.run(['ls-tree', '-r', '-z', '--name-only', this.commit]));
   }
 
-  /** With a BOM dropped, line ends made plain, and links within the repo followed. Cut off after 1 MB. */
+  /** With a BOM dropped, line ends made plain, and links within the repo followed. Throws if it is over 1 MB. */
   async text(path: string): Promise<string | undefined> {
     if (!(await this.namesIn()).includes(path.split('/')[0] ?? '')) return undefined;
     return this.derive(`text ${path}`, async () => {
@@ -62,13 +63,12 @@ export class CommitFiles {
   }
 }
 
-const recent = new WeakMap<Git, Map<string | null, CommitFiles>>();
+const byMirror = new WeakMap<Git, Recent<string | null, CommitFiles>>();
 
 export function filesAt(git: Git, commit: string | null): CommitFiles {
-  const commits = recent.get(git) ?? new Map<string | null, CommitFiles>();
-  const files = commits.get(commit) ?? new CommitFiles(git, commit);
-  commits.delete(commit);
-  recent.set(git, commits.set(commit, files));
-  for (const oldest of [...commits.keys()].slice(0, -COMMITS_KEPT)) commits.delete(oldest);
+  const recent = byMirror.get(git) ?? new Recent({ entries: COMMITS_KEPT });
+  byMirror.set(git, recent);
+  const files = recent.take(commit) ?? new CommitFiles(git, commit);
+  recent.put(commit, files);
   return files;
 }

@@ -1,22 +1,17 @@
 // A repo that is worked on in place has one set of files for all its sessions, so their turns take it in turn.
-import { unlessAborted } from '../../base/clock.ts';
 import type { Turn } from '../engine.ts';
+import { Queues } from './queues.ts';
 
-const lastInLine = new Map<string, Promise<unknown>>();
+const checkouts = new Queues();
 
 /** Runs `work` once no other attempt is in the checkout. */
-export async function alone({ workspace, live, signal }: Turn, work: () => Promise<void>): Promise<void> {
+export function alone({ workspace, live, signal }: Turn, work: () => Promise<void>): Promise<void> {
   if (!workspace.inPlace) return work();
   const { source } = workspace.mirror.repo;
-  const before = lastInLine.get(source);
-  if (before) live.doing('Waiting for another session to finish with the checkout');
-  const mine = unlessAborted(before ?? Promise.resolve(), signal).then(() => {
+  if (checkouts.isBusy(source)) live.doing('Waiting for another session to finish with the checkout');
+  const begin = () => {
     live.doing('');
     return work();
-  });
-  const last: Promise<unknown> = Promise.allSettled([before, mine]).then(
-    () => lastInLine.get(source) === last && lastInLine.delete(source),
-  );
-  lastInLine.set(source, last);
-  return mine;
+  };
+  return checkouts.run(source, begin, signal);
 }

@@ -13,7 +13,7 @@ import type { WorkspaceTurn } from './workspace.ts';
 /** How long a checkout waits for news from the source before it makes do with the last fetch. */
 const FRESHNESS_WAIT_MS = 5 * SECOND_MS;
 
-const Origin = z.object({
+export const Origin = z.object({
   /** Null in an empty repo. */
   commit: z.string().nullable(),
   /** The default branch's commit. What the repo tells Patchbay to do comes from there, never from someone's branch. */

@@ -1,11 +1,14 @@
 import { spawnSync } from 'node:child_process';
 import { existsSync, readdirSync, readFileSync, renameSync, rmSync, statSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { describe, expect, onTestFinished, test } from 'vitest';
+import { afterAll, describe, expect, onTestFinished, test } from 'vitest';
 import { UserError } from '../../base/log.ts';
+import { START_KEY } from '../../protocol/repos.ts';
 import { serveOnLoopback } from '../../test/support/loopback.ts';
 import { commitFiles, git, makeRepo, scratchFolder, writeFiles } from '../../test/support/scratch.ts';
 import { workerOn } from '../../test/support/turn.ts';
+import { Spawner } from '../process/spawner.ts';
+import { Workspaces } from './workspaces.ts';
 
 const versionIn = (worker) => worker.newTurn().bash('cat version');
 const noticesOf = ({ log }) => log.flatMap((event) => event.user ?? []);
@@ -75,6 +78,47 @@ test('git inside knows the branches and tags, and commits though the operator si
   expect(await worker.newTurn().bash(script)).toBe('v2\nPatchbay New');
 });
 
+describe('a clone that an errand made', () => {
+  const spawner = new Spawner();
+  afterAll(() => spawner.close());
+
+  /** One session's workspace, as an errand and as an attempt each open it. */
+  function sessionOn(source) {
+    const options = { home: scratchFolder('home'), repos: [{ name: 'app', source }], spawner };
+    const workspaces = new Workspaces({ ...options, environment: { PATH: process.env.PATH } });
+    const log = [];
+    const visit = { log, live: { doing() {} }, signal: new AbortController().signal };
+    const open = (record) => workspaces.open('ses_1', 'app', { ...visit, record });
+    return { log, errand: () => open(), attempt: () => open((event) => log.push(event)) };
+  }
+  const versionOf = async (workspace) => readFileSync(join(await workspace.root(), 'version'), 'utf8');
+
+  test('is where the session begins, though the repo has moved before and since', async () => {
+    const repo = repoWithHistory();
+    const { errand, attempt } = sessionOn(repo);
+    await attempt().baseCommit();
+    commitFiles(repo, { version: '3' });
+    const commit = git(repo, 'rev-parse', 'HEAD');
+    await errand().root();
+    commitFiles(repo, { version: '4' });
+    expect([await versionOf(attempt()), await attempt().baseCommit()]).toEqual(['3', commit]);
+  });
+
+  test('gives way to the branch that is asked for afterwards', async () => {
+    const repo = repoWithHistory();
+    git(repo, 'branch', 'old', 'HEAD~');
+    const { log, errand, attempt } = sessionOn(repo);
+    await errand().root();
+    log.push({ type: 'state', key: START_KEY, value: 'old' });
+    expect(await versionOf(attempt())).toBe('1');
+  });
+
+  test('is shared with an attempt that needs it at the same moment', async () => {
+    const { errand, attempt } = sessionOn(repoWithHistory());
+    expect(await Promise.all([errand(), attempt()].map(versionOf))).toEqual(['2', '2']);
+  });
+});
+
 describe('sources', () => {
   function cloneOf(repo, ...flags) {
     const clone = scratchFolder('clone');
@@ -94,7 +138,7 @@ describe('sources', () => {
     ['a branch other than main', (repo) => afterGit(repo, 'checkout', '-qb', 'release/1', 'HEAD~'), '1'],
     ['a linked worktree', (repo) => `${afterGit(repo, 'worktree', 'add', '-q', '../app x', 'HEAD~')} x`, '1'],
   ])('%s', async (_, sourceFrom, version) => {
-    const turn = workerOn(sourceFrom(repoWithHistory())).newTurn();
+    const turn = workerOn(sourceFrom(repoWithHistory()), { settings: { sandbox: 'off' } }).newTurn();
     const script = 'git commit -q --allow-empty -m New && git log >/dev/null && git fsck --no-dangling && cat version';
     expect(await turn.bash(script)).toBe(version);
   });

@@ -1,31 +1,28 @@
 import { existsSync } from 'node:fs';
 import { realpath, rm } from 'node:fs/promises';
 import { join } from 'node:path';
-import { MINUTE_MS } from '../../base/clock.ts';
 import { messageOf, UserError } from '../../base/log.ts';
 import { lastEvent } from '../../protocol/events.ts';
 import { codeBlock, inlineCode, shorten } from '../../protocol/markdown.ts';
-import { mergeRules, type Policy } from '../../protocol/policy.ts';
+import type { Policy } from '../../protocol/policy.ts';
 import { noticeOfLosses } from '../checkpoints/losses.ts';
 import { restoreCheckpoint } from '../checkpoints/restore.ts';
 import type { Turn } from '../engine.ts';
-import { repoRules } from '../permissions/layers.ts';
-import { type Environment, isolatedEnvironment, toolEnvironment, withoutLoaders } from '../process/environment.ts';
-import type { Command } from '../process/messages.ts';
-import type { Result, Spawner } from '../process/spawner.ts';
-import type { Start } from '../sandbox/backend.ts';
-import type { HostRules } from '../sandbox/hosts.ts';
-import { prepareMasks } from '../sandbox/masks.ts';
-import { hostRulesOf } from '../sandbox/requests.ts';
+import { type Environment, isolatedEnvironment } from '../process/environment.ts';
+import type { Result } from '../process/spawner.ts';
+import type { Launch } from '../sandbox/backend.ts';
 import type { Blocked } from '../sandbox/route.ts';
-import type { Needs, Sandbox } from '../sandbox/sandbox.ts';
 import { CHECKOUT, isOutdated, setAside, stampClone, stampOf } from './checkout.ts';
 import { createClone, removeStaleLocks, UNFURNISHED } from './clone.ts';
 import { type CommitFiles, filesAt } from './commit-files.ts';
 import { Git } from './git.ts';
+import { type Job, Launcher, type LauncherParts, type Program, type RunOptions } from './launcher.ts';
 import type { Mirror } from './mirror.ts';
 import { findOrigin, ORIGIN, type Origin, reachable } from './origin.ts';
+import { Queues } from './queues.ts';
 import { checkOutSubmodules } from './submodules.ts';
+
+export type { Launch, RunOptions };
 
 /** An errand has no `record`: it only visits, perhaps while an attempt is at work. */
 export type WorkspaceTurn = Pick<Turn, 'log' | 'live' | 'signal'> &
@@ -34,29 +31,10 @@ export type WorkspaceTurn = Pick<Turn, 'log' | 'live' | 'signal'> &
     policy?(): Policy;
   };
 
-/** Clones that are being made, by folder. */
-const cloning = new Map<string, Promise<unknown>>();
+/** By folder. An attempt and an errand may both find that the clone is missing. */
+const cloning = new Queues();
 
-export interface Program extends Pick<Command, 'file' | 'args'> {
-  /** Added to the allowlisted environment. */
-  env?: Environment;
-}
-
-export interface RunOptions extends Needs {
-  /** For a program that outlives the attempt. */
-  signal?: AbortSignal;
-  /** An admin has allowed this one command to leave the sandbox. */
-  outsideSandbox?: boolean;
-  /** Further folders that the program needs to read, such as a plugin's. */
-  readable?: string[];
-}
-
-/** Call `release` once the program has ended. */
-export type Launch = Start & { release(): void };
-
-type Job = Program & Omit<Command, 'cwd' | 'env'>;
-
-interface Options {
+interface Options extends LauncherParts {
   sessionId: string;
   folder: string;
   inPlace: boolean;
@@ -64,10 +42,6 @@ interface Options {
   isCopy: boolean;
   mirror: Mirror;
   mirrorFor(source: string): Mirror;
-  spawner: Spawner;
-  sandbox: Sandbox;
-  environment: Environment;
-  turn: WorkspaceTurn;
 }
 
 /** A session's own clone, on its own branch, for the length of one attempt. */
@@ -79,6 +53,7 @@ export class Workspace {
   /** It is the user's own checkout, which `folder/repo` links to. */
   readonly inPlace: boolean;
   readonly #options: Options;
+  readonly #launcher: Launcher;
   #origin: Promise<Origin> | undefined;
   #root: Promise<string> | undefined;
 
@@ -88,13 +63,7 @@ export class Workspace {
     this.branch = `patchbay/${options.sessionId.replace('ses_', '').slice(0, 8)}`;
     this.inPlace = options.inPlace;
     this.#options = options;
-    const network = options.sandbox.networkOf(this.folder);
-    // Programs that an earlier attempt left running follow this attempt's rules.
-    if (network && options.turn.policy)
-      this.#hostRules().then(
-        (rules) => Object.assign(network, { rules }),
-        () => {},
-      );
+    this.#launcher = new Launcher(this, options);
   }
 
   get exists(): boolean {
@@ -134,9 +103,7 @@ export class Workspace {
 
   /** Does the slow part of a program's start beside whatever else must come first. A failure shows at the start. */
   warmSandbox(): void {
-    this.root()
-      .then(async () => this.#options.sandbox.warm(this.folder, await this.#hostRules()))
-      .catch(() => {});
+    this.#launcher.warm().catch(() => {});
   }
 
   /** The hosts that the sandbox has refused this session's programs since the last call. */
@@ -145,65 +112,13 @@ export class Workspace {
   }
 
   /** Runs a program of the agent's choosing. */
-  async run(job: Job, options: RunOptions = {}): Promise<Result> {
-    return this.#supervise(job, await this.#launch(job, options, true), options.signal);
+  run(job: Job, options: RunOptions = {}): Promise<Result> {
+    return this.#launcher.run(job, options);
   }
 
   /** How to start such a program, for a caller that must hold its pipes itself. It ends when that caller does. */
   confine(program: Program, options: RunOptions = {}): Promise<Launch> {
-    return this.#launch(program, options, false);
-  }
-
-  #supervise(job: Job, { release, ...start }: Launch, signal = this.#options.turn.signal): Promise<Result> {
-    return this.#options.spawner.run({ ...job, ...start }, signal, { line: job.file }).finally(release);
-  }
-
-  async #launch(program: Program, options: RunOptions, supervised: boolean): Promise<Launch> {
-    const { outsideSandbox, readable = [], writable, hosts, readOnly } = options;
-    const { sandbox, folder, mirror, environment } = this.#options;
-    const root = await this.root();
-    const startOf = ({ file, args, env }: Program) => ({
-      file,
-      args,
-      cwd: root,
-      env: withoutLoaders({ ...toolEnvironment(environment), ...env }),
-    });
-    if (outsideSandbox || (await sandbox.problem())) return { ...startOf(program), release() {} };
-
-    // The user's own git runs what these say, outside any sandbox.
-    const guarded = this.inPlace ? ['config', 'hooks'].map((name) => join(root, '.git', name)) : [];
-    const occupant = {
-      folder,
-      mirror: mirror.path,
-      readable: [...readable, ...guarded],
-      rules: await this.#hostRules(),
-    };
-    const masked = await prepareMasks({
-      folder,
-      root,
-      base: await this.baseFiles(),
-      denyRules: (await this.#policy())()?.adminRules.deny ?? [],
-      bash: async (args, input, masked) => {
-        if (this.inPlace) return true;
-        const job = { file: 'bash', args, input, timeoutMs: MINUTE_MS, maxBytes: 1000 };
-        const launch = await sandbox.confine(startOf(job), { ...occupant, masked, supervised: true });
-        return (await this.#supervise(job, launch)).code === 0;
-      },
-    });
-    return sandbox.confine(startOf(program), { ...occupant, masked, supervised, writable, hosts, readOnly });
-  }
-
-  /** The policy as it is at each moment, with the repo's own rules among the admins'. */
-  async #policy(): Promise<() => Policy | undefined> {
-    const { policy } = this.#options.turn;
-    if (!policy) return () => undefined;
-    const { rules } = await repoRules({ workspace: this, policy: policy() });
-    return () => ({ ...policy(), adminRules: mergeRules(policy().adminRules, rules) });
-  }
-
-  async #hostRules(): Promise<() => HostRules> {
-    const policy = await this.#policy();
-    return () => hostRulesOf(this.#options.turn, policy());
+    return this.#launcher.confine(program, options);
   }
 
   /** Git over the agent's files, with the worker's own metadata. */
@@ -237,13 +152,26 @@ export class Workspace {
 
   async #prepare(): Promise<string> {
     const { folder, turn } = this.#options;
-    await cloning.get(folder)?.catch(() => {});
-    const present = this.exists && !existsSync(join(folder, UNFURNISHED));
-    if (!present) await this.#checkOut();
+    const present = await cloning.run(folder, async () => {
+      await this.#takeOver();
+      const usable = this.exists && !existsSync(join(folder, UNFURNISHED));
+      if (!usable) await this.#checkOut();
+      return usable;
+    });
     const root = await this.#realRoot();
     this.#announce(root);
     if (present && turn.record && !this.inPlace) await removeStaleLocks(root, this.branch);
     return root;
+  }
+
+  /** An errand may have made the session's first clone. The session begins where that did, unless it must not. */
+  async #takeOver(): Promise<void> {
+    const { folder, turn } = this.#options;
+    const made = turn.record && !CHECKOUT.get(turn) && stampOf(folder)?.origin;
+    if (!made) return;
+    const { provisional, commit } = await this.#originOf();
+    if (provisional) this.#origin = Promise.resolve(this.#keep(made));
+    else if (commit !== made.commit) setAside(folder);
   }
 
   /** Puts a new clone in the log. An errand cannot, so one that it made is announced by the next attempt. */
@@ -261,11 +189,9 @@ export class Workspace {
   }
 
   #checkOut(): Promise<void> {
-    const { folder, mirror, turn } = this.#options;
+    const { mirror, turn } = this.#options;
     turn.live.doing(`Checking out ${mirror.repo.name}`);
-    const done = this.#clone().finally(() => cloning.delete(folder));
-    cloning.set(folder, done);
-    return done.catch((error) => {
+    return this.#clone().catch((error) => {
       if (error instanceof UserError || turn.signal.aborted) throw error;
       const advice = 'Nothing is lost. Mend this on the worker, then write to try again.';
       throw new UserError(
@@ -278,7 +204,8 @@ export class Workspace {
     const { folder, mirror, mirrorFor, turn } = this.#options;
     const { signal } = turn;
     if ((await this.#originOf()).provisional) this.#origin = this.#findOrigin({ hurried: false });
-    const { commit, settingsCommit } = await this.#originOf();
+    const origin = await this.#originOf();
+    const { commit, settingsCommit } = origin;
     if (this.#isOutdated) setAside(folder);
     const gitIn = (cwd: string) => this.#gitIn(cwd);
     await createClone({
@@ -304,7 +231,7 @@ export class Workspace {
     bare.#root = Promise.resolve(root);
     bare.#origin = this.#origin;
     const restored = !this.inPlace && (await restoreCheckpoint(bare, turn));
-    await stampClone(folder, turn, restored);
+    await stampClone(folder, turn, { restored, origin });
     await rm(join(folder, UNFURNISHED));
   }
 }

@@ -1,9 +1,9 @@
 // What a turn did to the files, whichever tool or command did it.
 import type { Changes } from '../../protocol/events.ts';
-import { STEP, turnIdAt } from '../checkpoints/history.ts';
-import { keeperOf } from '../checkpoints/keeper.ts';
 import type { Turn } from '../engine.ts';
 import { countLines, totalOf } from '../review/counts.ts';
+import { STEP, turnIdAt } from './history.ts';
+import { keeperOf } from './keeper.ts';
 
 /** Ends the turn's checkpoints. Nothing, if it changed nothing. */
 export async function changesOf(turn: Turn): Promise<Changes | undefined> {
