@@ -153,5 +153,3 @@ async function bury(context: Context, { id, conversationId, message }: DueMessag
     });
   });
 }
-
-export { previewSlot };
