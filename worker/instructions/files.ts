@@ -4,6 +4,7 @@ import picomatch from 'picomatch';
 import { z } from 'zod';
 import { messageOf } from '../../base/log.ts';
 import { inlineCode } from '../../protocol/markdown.ts';
+import { timeLimited } from '../globs.ts';
 import { readFrontmatter } from '../sources/read.ts';
 import type { CommitFiles } from '../workspace/commit-files.ts';
 
@@ -112,5 +113,5 @@ function matcherOf(globs: string[]): (path: string) => boolean {
   };
   const wanted = globs.filter((glob) => !glob.startsWith('!')).flatMap(spellings);
   const ignore = globs.flatMap((glob) => (glob.startsWith('!') ? spellings(glob.slice(1)) : []));
-  return picomatch(wanted.length > 0 ? wanted : '**', { dot: true, ignore });
+  return timeLimited(globs, picomatch(wanted.length > 0 ? wanted : '**', { dot: true, ignore }));
 }
