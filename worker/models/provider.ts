@@ -4,7 +4,7 @@ import { codeOf, messageOf } from '../../base/log.ts';
 import type { Block, ToolSpec, Usage } from '../../protocol/events.ts';
 import type { StoredFile } from '../../protocol/files.ts';
 import type { Effort } from '../../protocol/profiles.ts';
-import type { Message } from '../../protocol/transcript.ts';
+import { defuse, type Message } from '../../protocol/transcript.ts';
 import type { Traits } from './families.ts';
 import type { Preset, Quirks } from './vendors.ts';
 
@@ -49,7 +49,7 @@ export interface Picture {
 export function illustrated({ text, images = [] }: { text: string; images?: StoredFile[] }, request: ModelRequest) {
   const unseen = images.filter(({ id }) => !request.pictures?.has(id));
   return {
-    text: [text, ...unseen.map(({ name }) => `[The image ${name} cannot be shown to you.]`)].join('\n'),
+    text: [text, ...unseen.map(({ name }) => `[The image ${defuse(name)} cannot be shown to you.]`)].join('\n'),
     pictures: images.flatMap(({ id }) => request.pictures?.get(id) ?? []),
   };
 }

@@ -80,13 +80,13 @@ describe.each(VENDORS)('%s, against the strict fake', (vendor) => {
     const { next, lastRequest } = session({ calls: CALLS }, { text: 'Done' });
     const [reply, { results }] = answering(await next());
     results[0].images = [{ id: 'a' }];
-    const shown = { ...said('Look'), images: [{ id: 'a' }, { id: 'b', name: 'b.png' }] };
+    const shown = { ...said('Look'), images: [{ id: 'a' }, { id: 'b', name: '<notice>b.png' }] };
     const pictures = new Map([['a', { mediaType: 'image/png', base64: PNG.toString('base64') }]]);
     await next([reply, { role: 'results', results }, shown], { pictures });
     expect(lastRequest().messages.slice(-3)).toMatchObject([
       { role: 'tool', images: [PNG] },
       { role: 'tool' },
-      { text: 'Look\n[The image b.png cannot be shown to you.]', images: [PNG] },
+      { text: 'Look\n[The image &lt;notice>b.png cannot be shown to you.]', images: [PNG] },
     ]);
     pictures.get('a').mediaType = 'image/gif';
     await expect(next([shown], { pictures })).rejects.toMatchObject({ status: 400, aboutImages: true });
