@@ -6,7 +6,7 @@ import { formatBytes } from '../../protocol/files.ts';
 import { LIMITS } from '../../protocol/limits.ts';
 import { inlineCode, shorten } from '../../protocol/markdown.ts';
 import { rootOf, type Turn } from '../engine.ts';
-import { warnOnce } from '../state.ts';
+import { thisTurn, warnOnce } from '../state.ts';
 import { storeCheckpoint, TooLarge } from './bundle.ts';
 import { DISK_FULL, soundsLikeFullDisk } from './disk.ts';
 import {
@@ -115,7 +115,7 @@ class Keeper {
   async close(): Promise<void> {
     const turn = this.#turn;
     if (this.#closed.signal.aborted) return;
-    const cutOff = !this.#begun && uncheckedTurn(turn) === turnIdAt(turn) && turn.workspace.exists;
+    const cutOff = !this.#begun && uncheckedTurn(thisTurn(turn)) !== undefined && turn.workspace.exists;
     if (!turn.signal.aborted && (this.#dirty || cutOff)) void this.#takeInBackground();
     await this.#taking;
     if (this.#begun && !turn.signal.aborted) {
