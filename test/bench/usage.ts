@@ -11,10 +11,12 @@ export const treeOf = (pid: number | string): string[] => [
 
 const sum = (values: number[]) => values.reduce((total, each) => total + each, 0);
 
-/** Proportional set size, which counts a shared page once. */
+/** Without the pages of programs, whose share depends on who else is running them. */
 export const memoryMb = (pid: number) =>
   sum(
-    treeOf(pid).map((each) => Number(readFileSync(`/proc/${each}/smaps_rollup`, 'utf8').match(/^Pss:\s*(\d+)/m)[1])),
+    treeOf(pid).map((each) =>
+      Number(readFileSync(`/proc/${each}/smaps_rollup`, 'utf8').match(/^Pss_Anon:\s*(\d+)/m)[1]),
+    ),
   ) / 1024;
 
 export const openHandles = (pid: number) => sum(treeOf(pid).map((each) => readdirSync(`/proc/${each}/fd`).length));
