@@ -1,7 +1,7 @@
 import { formatDuration } from '../../base/clock.ts';
 import { straighten } from '../../protocol/command-line.ts';
 import { Label } from '../../protocol/frames.ts';
-import { inlineCode, literal } from '../../protocol/markdown.ts';
+import { inlineCode, literal, someOf } from '../../protocol/markdown.ts';
 import { requireLabels } from '../link/manage.ts';
 import { labelsOf, statusOf } from '../link/presence.ts';
 import { fleetOf, isOpenTo, type Loaded, REPO_LABELS } from '../link/routing.ts';
@@ -51,10 +51,9 @@ async function list({ work, session, sender, role, reply }: Invocation): Promise
       isHere(each) && 'has this session',
     ];
     const served = info?.repos.filter((repo) => repos.includes(repo)) ?? [];
-    const more = served.length > MAX_REPOS_LISTED ? ` and ${served.length - MAX_REPOS_LISTED} more` : '';
     const lines = [
       `${MARKS[status]} **${literal(worker.name)}**: ${facts.filter(Boolean).join(', ')}`,
-      served.length > 0 && `Repos: ${codeList(served.slice(0, MAX_REPOS_LISTED))}${more}`,
+      served.length > 0 && `Repos: ${someOf(served, MAX_REPOS_LISTED, inlineCode)}`,
       labelsOf(worker).length > 0 && `Labels: ${codeList(labelsOf(worker))}`,
     ];
     return lines.filter(Boolean).join('\n');

@@ -6,7 +6,7 @@ import type { Parts } from '../extension.ts';
 
 /** Removes all that a deleted session left here: its processes, its folder and its subagents' copies. */
 export async function discard({ agent }: Parts, visit: Visit): Promise<Report> {
-  for (const each of agent.extensions) await each.endSession?.(visit);
+  await agent.endSession(visit);
   const { folder } = visit.workspace;
   const names = await readdir(dirname(folder)).catch(() => []);
   for (const name of names.filter((each) => each === basename(folder) || each.startsWith(`${basename(folder)}-`)))

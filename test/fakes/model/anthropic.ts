@@ -155,7 +155,7 @@ export function read(body, { headers }) {
     const calls = blocks.filter(({ type }) => type === 'tool_use');
     for (const { id, name, input } of calls) {
       must(/^[\w-]+$/.test(id) && !names.has(id), `${where}: tool_use ids must be unique and well formed`);
-      must(input?.constructor === Object, `${where}: input must be an object`);
+      must(typeof input === 'object' && input !== null && !Array.isArray(input), `${where}: input must be an object`);
       names.set(id, name);
     }
     unanswered = calls.map(({ id }) => id);
