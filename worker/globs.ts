@@ -27,13 +27,16 @@ export function withinLimit<Value>(match: () => Value): Value | undefined {
   }
 }
 
-/** For a path of some length, no fewer than the ways in which the glob could be tried on it. */
-function waysOf(glob: string): (length: number) => number {
+/** No fewer than the ways in which the glob could be tried on a path. One star stays within a name. */
+function waysOf(glob: string): (pathChars: number, nameChars: number) => number {
+  const syntax = glob.replace(/(?<!\\)\\[^\\]/g, '_');
   // These can repeat a whole group.
-  if (/\(|[\]}]\+/.test(glob)) return () => Number.POSITIVE_INFINITY;
-  const count = (pattern: RegExp) => glob.match(pattern)?.length ?? 0;
-  const [stars, choices] = [count(/\*+/g), (count(/[,|]/g) + 1) ** count(/\{/g)];
-  return (length) => choices * length ** stars;
+  const repeats = /[*+!]\(|[\]}]\+/.test(syntax) || (syntax.includes('(') && syntax.includes('+'));
+  if (repeats) return () => Number.POSITIVE_INFINITY;
+  const count = (pattern: RegExp) => syntax.match(pattern)?.length ?? 0;
+  const choices = (count(/[,|]/g) + 1) ** count(/[{(]/g) * 2 ** count(/\?/g);
+  const [stars, globstars] = [count(/\*+/g), count(/\*{2,}/g)];
+  return (pathChars, nameChars) => choices * pathChars ** globstars * nameChars ** (stars - globstars);
 }
 
 /** `matches`, which was made from these globs, but it throws once all its calls together have taken too long. */
@@ -47,7 +50,8 @@ export function timeLimited(globs: string[], matches: Matcher): Matcher {
     return matched;
   }
   function attempt(path: string): boolean | undefined {
-    const isSafe = bounds.every((ways) => ways(path.length) <= MAX_UNWATCHED_WAYS);
+    const nameChars = path.split('/').reduce((most, { length }) => Math.max(most, length), 1);
+    const isSafe = bounds.every((ways) => ways(path.length, nameChars) <= MAX_UNWATCHED_WAYS);
     return isSafe ? timed(path) : withinLimit(() => timed(path));
   }
   return (path) => {
