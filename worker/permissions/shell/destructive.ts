@@ -42,8 +42,9 @@ function wipedBy(program: string, words: string[]): string[] {
   if (program === 'shred' || (program === 'rm' && has(/^(-[a-zA-Z]*[rR]|--r)/))) return operands();
   if (/^ch(mod|own|grp)$/.test(program) && has(/^(-[a-zA-Z]*R|--rec)/)) return operands().slice(1);
   if (program !== 'find' || !has(/^-delete$|(^|\/)rm$/)) return [];
-  const firstTest = words.findIndex((word) => word.startsWith('-'));
-  return words.slice(0, firstTest);
+  const rest = words.filter((word) => !/^-[HLP]$/.test(word));
+  const firstTest = rest.findIndex((word) => word.startsWith('-'));
+  return firstTest === 0 ? ['.'] : rest.slice(0, firstTest);
 }
 
 /** Only the start of its path is kept, since that decides, so a step costs the same at any depth. */

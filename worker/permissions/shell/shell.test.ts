@@ -535,6 +535,8 @@ describe('deny rules', () => {
       'cd; rm -r src',
       'find / -delete',
       'find ~ -exec rm {} +',
+      'find -L / -delete',
+      'cd ~ && find -name "*.o" -delete',
       'chmod -R 777 /',
       'cd a/b; cd ../..; rm -r ../c',
       'cd ..; cd a; rm -r b',
@@ -565,6 +567,7 @@ describe('deny rules', () => {
     'grep sudo README',
     'find . -name reboot',
     'find . -name "*.o" -delete',
+    'find -L -name "*.o" -delete',
     'cd /w/repo && find . -name "*.o" -delete',
     'cd ~; cd /../w/repo/a/b; rm -r ../../c',
   ])('%j is not', async (text) => expect(await destruction(text)).toBeUndefined());
