@@ -49,7 +49,7 @@ export const MEMORY_HANDLERS: CallHandlers<keyof typeof MEMORY_CALLS> = {
       const scope = personal ? by.id : String(scopes[0]);
       const fact = { scope, text, key: `${sessionId}:${callId}`, source: { sessionId, by } };
       const saving = await addFact(session.work, scopes, fact);
-      if (saving.outcome === 'full') return { refusal: MEMORY_FULL, searchWordsOf };
+      if (saving.outcome === 'full') return { refusal: MEMORY_FULL };
       if (saving.outcome === 'repeat') return { done: 'It was saved before.' };
       const saved = saving.row;
       if (saving.outcome === 'known') return { done: `It is saved, as #${saved.id}.` };
