@@ -22,6 +22,7 @@ const operator = scratchFolder('operator');
 const home = join(operator, '.patchbay');
 const source = makeRepo({
   'a.txt': 'a\n',
+  '.patchbay/settings.json': '{"permissions": {"deny": ["Network(barred.invalid)"]}}',
   'api/.env': 'planted',
   '.env.example': 'example',
   'tls/site.pem': '-----BEGIN PRIVATE KEY-----\nplanted',
@@ -155,9 +156,11 @@ describe.runIf(process.platform === 'linux' && ['bwrap', 'socat', 'curl'].every(
       );
     });
 
-    test.concurrent('no rule opens the gateway', async () => {
+    test.concurrent('no rule opens the gateway, or a host that the repo’s settings deny', async () => {
       const hosts = ['127.0.0.1', 'localhost', '0.0.0.0', '[::ffff:7f00:1]'].map((host) => `${host}:${gateway.port}`);
       const { sh, workspace } = session(allow(...hosts));
+      await sh(byProxy('http://barred.invalid'));
+      expect(workspace.takeBlockedHosts()).toMatchObject([{ why: 'denied' }]);
       const tries = hosts.map((host) => byProxy(`http://${host}`, '-g'));
       expect(await sh([`curl -s ${gateway.url}`, ...tries].join(';'))).not.toContain('gateway');
       expect(new Set(workspace.takeBlockedHosts())).toEqual(new Set(hosts.map((host) => ({ host, why: 'denied' }))));
