@@ -18,8 +18,8 @@ import { cpuMs, memoryMb, openHandles, treeOf } from './usage.ts';
 const TURNS = Number(process.argv[2] ?? 10_000);
 const TURNS_PER_SESSION = 20;
 const LANES = { api: 3, slack: 3, telegram: 3 };
-/** V8 takes up to 100 s to begin collecting an idle heap, and then a few rounds. */
-const REST_MS = 120_000;
+/** V8 gives memory back when it finds the heap idle, which can take it over two minutes. */
+const REST_MS = 240_000;
 const IDLE_MS = 60_000;
 
 const scratch = scratchFolder('bench');
