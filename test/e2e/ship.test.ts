@@ -279,7 +279,9 @@ describe.concurrent('shipping', () => {
   });
 
   test('a push after undoing a pushed commit says so, and its advice works', async () => {
-    const thread = await edited('plain', 'Think again', [bash('git revert --no-edit HEAD'), { text: 'Reverted.' }]);
+    // Another test moves main, so /sync may leave a merge on top of that commit.
+    const revert = bash('git revert --no-edit "HEAD^{/Count to two}"');
+    const thread = await edited('plain', 'Think again', [revert, { text: 'Reverted.' }]);
     await thread.tell('/push', 'Pushed');
     await thread.tell('/undo', 'Undid “/push”');
     await thread.tell('/undo', 'Undid “Think again”');
