@@ -12,13 +12,18 @@ function ticksAround(text: string, atLeast: number): string {
 }
 
 /** Inline markup, what would start a list or a rule, and what would make a link of an address. */
-const MARKUP = /[\\`*_[\]<>~|&#]|^[-+=]|(?<=^\d{1,9})[.)](?= |$)|:(?=\/\/)|(?<=www)\.|(?<=\S)@/gi;
+const MARKUP = /[\\`*_[\]<>~|&#]|^[-+=]|(?<=^\d{1,9})[.)](?= |$)|:(?=\/\/)|(?<=www)\.|(?<=\S)@/;
+
+/** What a chat app takes for a command, and lets people send with a tap. It is taken whole if it is a path. */
+export const COMMAND = /(?<![\p{L}\p{N}_/<>])[.~]{0,2}\/\w(?:[\w/@-]|\.\w)*/u;
+const COMMANDS_OR_MARKUP = new RegExp(`((?:${COMMAND.source})+)|${MARKUP.source}`, 'giu');
 
 /** With nothing left in it that could break, overwrite or reorder a line. */
 export const onOneLine = (text: string) => text.replace(/[\s\p{Cc}\p{Bidi_Control}]+/gu, ' ').trim();
 
-/** One line of plain text. */
-export const literal = (text: string) => onOneLine(text).replace(MARKUP, '\\$&');
+/** One line of plain text. A command in it becomes code, so that it does not pass for one that we offer. */
+export const literal = (text: string) =>
+  onOneLine(text).replace(COMMANDS_OR_MARKUP, (match, commands) => (commands ? inlineCode(match) : `\\${match}`));
 
 export function inlineCode(text: string): string {
   const line = visible(text).replace(/\s+/g, (space) => (space.includes('\n') ? ' ' : space)) || ' ';

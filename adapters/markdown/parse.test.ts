@@ -106,14 +106,22 @@ describe('properties', () => {
     .map((text) => text.replace(/(?![\n\t])[\p{C}\p{Zl}\p{Zp}\p{Default_Ignorable_Code_Point}]/gu, ''))
     .filter((text) => text.trim() !== '');
 
-  test('literal text stays text: alone, in a sentence, in bold and in a list', () => {
+  const withCommands = fc
+    .array(fc.oneof(anyText, fc.constantFrom('/a', '/a_b-', '~/c', '`', '\\', ' ')), { minLength: 1, maxLength: 5 })
+    .map((pieces) => `${pieces.join('')}/`);
+
+  test('literal text stays text, but for commands as code: alone, in a sentence, in bold and in a list', () => {
+    const read = (markdown) => [
+      textOf(markdown),
+      ...stylesOf(markdown).filter((style) => !/^code: \S*\/\w/.test(style)),
+    ];
     fc.assert(
-      fc.property(anyText, (text) => {
+      fc.property(fc.oneof(anyText, withCommands), (text) => {
         const line = text.replace(/\s+/g, ' ').trim();
-        expect(parseMarkdown(literal(text))).toEqual({ text: line, spans: [] });
-        expect(parseMarkdown(`By ${literal(text)}.`)).toEqual({ text: `By ${line}.`, spans: [] });
-        expect(parseMarkdown(`- ${literal(text)}`)).toEqual({ text: `• ${line}`, spans: [] });
-        expect(stylesOf(`**${literal(text)}**`)).toEqual([`bold: ${line}`]);
+        expect(read(literal(text))).toEqual([line]);
+        expect(read(`By ${literal(text)}.`)).toEqual([`By ${line}.`]);
+        expect(read(`- ${literal(text)}`)).toEqual([`• ${line}`]);
+        expect(read(`**${literal(text)}**`)).toEqual([line, `bold: ${line}`]);
       }),
       SEEDED,
     );

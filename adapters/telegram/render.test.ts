@@ -1,5 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
+import { literal } from '../../protocol/markdown.ts';
 import { liveOf } from '../../test/contract/stub-host.ts';
 import { COMMAND, checkText, detected, hazardsOf } from '../../test/fakes/telegram/text.ts';
 import { markdownSoup, SEEDED, withoutSpace } from '../../test/support/markdown.ts';
@@ -28,6 +29,17 @@ test('an answer or a card cannot offer a command to tap, and a notice can', () =
   expect(stylesOf(answer(markdown)[0])).toEqual(['code: /new', 'code: ./build.sh', 'code: @types/node']);
   expect(renderMessage({ kind: 'card', markdown })).toMatchObject(answer(markdown));
   expect(stylesOf(renderMessage({ kind: 'notice', markdown })[0])).toEqual(['code: @types/node']);
+});
+
+test('a name that a notice quotes cannot offer a command', () => {
+  const names = fc.array(fc.constantFrom('/new', 'Ann', ' ', '/', '.', '-', '_', '*', '`', '\\', '@', '<', 'é', '😀'));
+  fc.assert(
+    fc.property(names, (pieces) => {
+      const markdown = `**Is ${literal(pieces.join(''))} here?** Send /help.`;
+      expect(detected(renderMessage({ kind: 'notice', markdown })[0], COMMAND)).toEqual(['/help']);
+    }),
+    SEEDED,
+  );
 });
 
 test('a cut cannot make a mention of the middle of a word', () => {

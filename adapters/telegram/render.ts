@@ -2,7 +2,7 @@
 import type { InlineKeyboardMarkup, MessageEntity } from 'grammy/types';
 import type { Live, Outgoing } from '../../protocol/chat.ts';
 import type { StoredFile } from '../../protocol/files.ts';
-import { inlineCode } from '../../protocol/markdown.ts';
+import { COMMAND, inlineCode } from '../../protocol/markdown.ts';
 import { newestMarkdown } from '../markdown/newest.ts';
 import { parseMarkdown } from '../markdown/parse.ts';
 import { joinParagraphs, type RichText, styled } from '../markdown/rich-text.ts';
@@ -27,9 +27,8 @@ const NOTHING: TelegramPart = { text: '', entities: [] };
 const CAPTION_CHARS = 1024;
 const PREVIEW_CHARS = 3500;
 
-/** What Telegram turns into a ping, a tappable command or a link by itself. */
+/** What Telegram turns into a ping or a link by itself. */
 const MENTION = /(?<!\w)@\w{3}[\w/-]*/;
-const COMMAND = /(?<![\p{L}\p{N}_/<>])[.~]{0,2}\/\w(?:[\w/@-]|\.\w)*/u;
 const ADDRESS = /(?:https?:\/\/|www\.|(?<![\w.-])[\w.-]+\.\p{L}{2})\S*/u;
 const anyOf = (...patterns: RegExp[]) => new RegExp(patterns.map(({ source }) => source).join('|'), 'iu');
 /**

@@ -33,7 +33,7 @@ function headingOf({ origin: { kind, name } }: Skill): string {
 
 export function reportOf(skills: Skill[], problems: string[]): Report {
   const lineOf = ({ name, forPeople, description }: Skill) =>
-    `${forPeople ? literal(`/${name}`) : `${inlineCode(name)} (only I use it)`} – ${literal(shorten(description, 100))}`;
+    `${forPeople ? `/${literal(name)}` : `${inlineCode(name)} (only I use it)`} – ${literal(shorten(description, 100))}`;
   const groups = [...new Set(skills.map(headingOf))].map((heading) =>
     [`**${heading}**`, ...skills.filter((skill) => headingOf(skill) === heading).map(lineOf)].join('\n'),
   );
