@@ -7,6 +7,12 @@ import type { TelegramPart } from './render.ts';
 
 export const NO_UNFURL = { link_preview_options: { is_disabled: true } };
 
+const withoutSlash = (root: string) => root.replace(/\/+$/, '');
+
+/** The bundle leaves grammY's own fetch out, and a current Node's refuses grammY's signals. */
+export const botApi = (botToken: string, root: string, timeoutSeconds?: number) =>
+  new Api(botToken, { apiRoot: withoutSlash(root), timeoutSeconds, fetch: request as never });
+
 /** The Bot API, and what an error from it means for a whole chat. */
 export class Client {
   readonly api: Api;
@@ -20,12 +26,10 @@ export class Client {
   readonly #host: AdapterHost;
 
   constructor(botToken: string, root: string, host: AdapterHost) {
-    const apiRoot = root.replace(/\/+$/, '');
-    const api = (timeoutSeconds: number) => new Api(botToken, { apiRoot, timeoutSeconds, fetch: request as never });
-    this.api = api(30);
-    this.hastyApi = api(5);
-    this.patientApi = api(180);
-    this.fileRoot = `${apiRoot}/file/bot${botToken}`;
+    this.api = botApi(botToken, root, 30);
+    this.hastyApi = botApi(botToken, root, 5);
+    this.patientApi = botApi(botToken, root, 180);
+    this.fileRoot = `${withoutSlash(root)}/file/bot${botToken}`;
     this.#host = host;
   }
 

@@ -1,12 +1,12 @@
 // Never getUpdates: that would take the poll from a running gateway.
-import { Api } from 'grammy';
+import { botApi } from '../../adapters/telegram/client.ts';
 import { type GrammySignal, isRefusal, toDeliveryError } from '../../adapters/telegram/errors.ts';
 import { type Check, failed, ok, type Setup, skipped, type Verdict, warning } from './check.ts';
 
 async function lookAtBot({ config }: Setup, signal: GrammySignal): Promise<Verdict> {
   const { botToken, apiRoot, webhookUrl } = config.telegram;
   if (!botToken) return skipped('Not set up.');
-  const api = new Api(botToken, { apiRoot: apiRoot.replace(/\/+$/, '') });
+  const api = botApi(botToken, apiRoot);
   const bot = await api.getMe(signal);
   const webhook = await api.getWebhookInfo(signal);
   const name = `@${bot.username}`;
